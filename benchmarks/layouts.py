@@ -18,12 +18,12 @@ import soundfile
 from benchmarks.librispeech import Corpus, clip
 from benchmarks.measure import print_head, print_row
 from dsp.arrays import BFormat, Omnis, unit_vectors
-from dsp.audio.layouts import ORDERS, to_ambix
 from dsp.errors import InputError
 from dsp.limits import Limits
-from dsp.load import load
 from dsp.options import Options
-from dsp.precheck import precheck
+from dsp.read.layouts import ORDERS, to_ambix
+from dsp.read.load import load
+from dsp.read.precheck import precheck
 from dsp.separation import BASE_RATE
 from dsp.signals import ScratchSignal
 

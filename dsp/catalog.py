@@ -19,7 +19,7 @@ DEMIXED_TALKERS = {"gradients": 2, "with-pressure": 3, "capsules": 3}
 
 @dataclass(frozen=True)
 class Method:
-    """A row of the table. Its code is `dsp.methods.<name>.separate`."""
+    """A row of the table. Its code is the function `separate` in `module`."""
 
     name: str
     summary: str
@@ -27,6 +27,10 @@ class Method:
     takes_guide: bool = False
     takes_azimuths: bool = True
     max_seconds: float | None = None
+
+    @property
+    def module(self) -> str:
+        return "dsp.spatial" if self.name == "spatial" else f"dsp.papers.{self.name}"
 
     @property
     def parameters(self) -> dict[str, Any]:

@@ -8,17 +8,18 @@ from pathlib import Path
 
 import soundfile
 
-from dsp.exports import text_files
-from dsp.exports.folder import replacing
-from dsp.exports.sound import Sounds, write_sounds
+from dsp.catalog import METHODS
+from dsp.export import text_files
+from dsp.export.folder import replacing
+from dsp.export.sound import Sounds, write_sounds
 from dsp.limits import Limits
-from dsp.load import Loaded, NewScratch, load, load_reference
+from dsp.made_up import made_up_recordings
 from dsp.metrics import score_tracks
 from dsp.names import made_unique
 from dsp.options import Options
-from dsp.precheck import Prechecked, precheck
 from dsp.progress import Progress, Stages
-from dsp.rehearsal import made_up_recordings
+from dsp.read.load import Loaded, NewScratch, load, load_reference
+from dsp.read.precheck import Prechecked, precheck
 from dsp.report import applied_gain, in_speaking_order, report
 from dsp.result import Notice, Result
 from dsp.separation import BASE_RATE, Recording, Separation, Tracks, Turn
@@ -118,7 +119,7 @@ def _run_method(
         # Methods work in the microphone's own frame.
         turned = tuple((azimuth - options.rotation_deg) % 360 for azimuth in options.azimuths)
         options = options.model_copy(update={"azimuths": turned})
-    method = importlib.import_module(f"dsp.methods.{options.method}")
+    method = importlib.import_module(METHODS[options.method].module)
     return method.separate(
         Recording(loaded.channels, loaded.layout.array, loaded.rate, guide), tracks, options, progress
     )

@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dsp.exports import UNASSIGNED
-from dsp.exports.clips import clip_spans
-from dsp.exports.sound import Residual, Sounds
-from dsp.load import Loaded
+from dsp.export import UNASSIGNED
+from dsp.export.clips import clip_spans
+from dsp.export.sound import Residual, Sounds
 from dsp.names import quoted, recording_id
 from dsp.options import Options
+from dsp.read.load import Loaded
 from dsp.result import Clip, Notice, Output, Result, Scores, Segment, Talker
 from dsp.separation import FoundTalker, Separation, Span
 from dsp.signals import Signal

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, Row, insert, select, update
 
-from dsp.exports import text_files
+from dsp.export import text_files
 from dsp.result import Result
 from jobs.errors import Refusal, no_such_job
 from jobs.tables import results, scores, talkers

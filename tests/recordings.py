@@ -8,11 +8,11 @@ import numpy as np
 import soundfile
 import soxr
 
-from dsp.audio.probe import probe
 from dsp.limits import Limits
-from dsp.load import load
 from dsp.options import Options
-from dsp.precheck import precheck
+from dsp.read.load import load
+from dsp.read.precheck import precheck
+from dsp.read.probe import probe
 from dsp.signals import ScratchSignal
 
 CORNERS = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]]) / np.sqrt(3)  # FLU FRD BLD BRU

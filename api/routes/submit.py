@@ -13,7 +13,7 @@ from api.documents import Job
 from api.forms import JobFields, RerunFields
 from api.uploads import Upload
 from dsp.catalog import check_method
-from dsp.precheck import precheck
+from dsp.read.precheck import precheck
 from jobs import outbox, queries, submission
 from jobs.backend import Backend
 from jobs.errors import Refusal

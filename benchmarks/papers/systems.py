@@ -8,6 +8,7 @@ from typing import Any
 import fast_bss_eval
 import numpy as np
 
+from dsp.catalog import METHODS
 from dsp.options import Options
 from dsp.progress import no_progress
 from dsp.separation import Recording, Tracks
@@ -42,7 +43,7 @@ def mono(samples: np.ndarray) -> MemorySignal:
 
 def separated(recording: Recording, options: Options) -> list[tuple[float, np.ndarray]]:
     """Each talker's azimuth and track."""
-    method = importlib.import_module(f"dsp.methods.{options.method}")
+    method = importlib.import_module(METHODS[options.method].module)
     with closing(Tracks(recording.signal.length)) as tracks:
         talkers = method.separate(recording, tracks, options, no_progress).talkers
         return [(talker.azimuth_deg, tracks[talker.track].read(0, tracks.length)[0]) for talker in talkers]

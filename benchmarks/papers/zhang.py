@@ -11,14 +11,14 @@ from benchmarks.papers.systems import MIXTURE, SPATIAL, mono, paired_sdr, separa
 from benchmarks.rooms import Room, Seat
 from benchmarks.scenes import Scene, Utterance, render
 from dsp.arrays import Omnis, angle_between
-from dsp.methods import oracles, zhang
 from dsp.metrics.irr import irr
 from dsp.metrics.llr import llr
 from dsp.options import Options
-from dsp.primitives.blocks import Block, Spectrogram, block_edges
-from dsp.primitives.masking import masked
-from dsp.primitives.peaks import SAME_TALKER_DEG
-from dsp.primitives.survey import survey
+from dsp.papers import oracles, zhang
+from dsp.papers.primitives.blocks import SpectraBlock, Spectrogram, block_edges
+from dsp.papers.primitives.masking import masked
+from dsp.papers.primitives.peaks import SAME_TALKER_DEG
+from dsp.papers.primitives.survey import survey
 from dsp.progress import no_progress
 from dsp.separation import BASE_RATE, Recording, Span, Tracks
 from dsp.signals import MemorySignal
@@ -35,7 +35,7 @@ SEATS = [Seat(azimuth, 0, 1.8) for azimuth in range(30, 360, 60)]
 # The paper's ground noise of 25 dB, read as a sound pressure level, under speech at 60 dB.
 SNR_DB = 35
 
-BlockMasks = Iterator[tuple[Block, dict[int, np.ndarray]]]
+BlockMasks = Iterator[tuple[SpectraBlock, dict[int, np.ndarray]]]
 
 
 def trials(corpus: Corpus, system: str, blocks: int) -> Iterator[dict[str, float]]:

@@ -16,7 +16,7 @@ def check(kind="b-format", seconds=10, guided=False, **options):
 
 def test_every_method_has_a_row_defaults_and_code():
     assert list(METHODS) == list(get_args(MethodName)) == list(DEFAULTS)
-    assert all(importlib.util.find_spec(f"dsp.methods.{name}") for name in METHODS)
+    assert all(importlib.util.find_spec(method.module) for method in METHODS.values())
 
 
 def test_the_docs_name_every_method_and_parameter():

@@ -6,13 +6,13 @@ import soundfile
 import soxr
 from numba.extending import is_jitted
 
-import dsp.methods.chen
+import dsp.papers.chen
 from dsp.arrays import Omnis, angle_between, unit_vectors
 from dsp.errors import InputError
-from dsp.methods.spatial import gathering, gaussian, prediction
 from dsp.options import Options
 from dsp.pipeline import separate, warm_up
 from dsp.result import Result
+from dsp.separate.kernels import gathering, gaussian, wpe
 from dsp.separation import FoundTalker, Separation, Span, Turn
 from tests.recordings import codes, encoded, error_db, saved
 from tests.scenes import conversation, sdr_gains_db
@@ -38,8 +38,8 @@ def scripted_method(monkeypatch):
         early = FoundTalker(3, (Span(-0.02, 1.23456),), azimuth_deg=np.float32(10), elevation_deg=5, name="Zoë Li")
         return Separation((late, early), (Span(1.5, 1.9),))
 
-    monkeypatch.setattr(dsp.methods.chen, "separate", method)
-    monkeypatch.setattr("dsp.precheck.check_method", lambda *_, **__: None)
+    monkeypatch.setattr(dsp.papers.chen, "separate", method)
+    monkeypatch.setattr("dsp.read.precheck.check_method", lambda *_, **__: None)
     return calls
 
 
@@ -232,7 +232,7 @@ def test_an_earlier_result_that_is_now_an_input_is_never_replaced(tmp_path, scri
 @pytest.mark.parametrize("microphones", [3, 4, 7])
 def test_after_warming_up_no_array_needs_another_kernel(tmp_path, microphones):
     def kernels():
-        modules = (gathering, gaussian, prediction)
+        modules = (gathering, gaussian, wpe)
         return [len(one.signatures) for module in modules for one in vars(module).values() if is_kernel(one)]
 
     def is_kernel(value):

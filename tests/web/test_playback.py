@@ -8,7 +8,7 @@ import soundfile
 import soxr
 from playwright.sync_api import expect
 
-from dsp.exports.writers import open_writer
+from dsp.export.writers import open_writer
 from tests.support.programs import eventually
 from tests.web.driving import button, open_result, position, serve_ranges
 

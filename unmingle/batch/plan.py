@@ -12,7 +12,7 @@ from typing import Literal
 from pydantic import ValidationError
 
 from dsp.errors import InputError
-from dsp.exports import RESULT_FILE
+from dsp.export import RESULT_FILE
 from dsp.result import Result
 from unmingle.batch.takes import Take, in_natural_order, takes_among
 from unmingle.client.folder import Receipt

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from dsp.audio.file import AudioFile
-from dsp.audio.probe import probe
-from dsp.audio.tags import roles_of
 from dsp.errors import InputError
+from dsp.read.file import AudioFile
+from dsp.read.probe import probe
+from dsp.read.tags import roles_of
 
 # Names that can only mean a part. A bare number cannot: it is how recorders count takes.
 _PART_NAMES = (

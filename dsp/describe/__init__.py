@@ -1,0 +1,1 @@
+"""A source to short observations: when, from where, whether it is speech, and whose voice."""

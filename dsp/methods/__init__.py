@@ -1,1 +1,0 @@
-"""One separation method in each module; `dsp.catalog` lists them."""

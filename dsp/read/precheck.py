@@ -1,0 +1,107 @@
+"""All that headers can tell about a job, before any sound is decoded. Loads neither numba nor scipy."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from dsp.catalog import ArrayKind, check_method
+from dsp.errors import InputError
+from dsp.limits import Limits
+from dsp.names import quoted
+from dsp.options import Options
+from dsp.read.file import AudioFile
+from dsp.read.guide import Guide, read_guide
+from dsp.read.plan import Plan, plan_layout
+from dsp.read.probe import probe, size_of
+from dsp.read.take import Take, assemble
+
+SHORTEST_S = 0.5
+"""Less holds too few frames to find a direction."""
+LOWEST_RATE, HIGHEST_RATE = 8_000, 384_000
+
+
+@dataclass(frozen=True)
+class Prechecked:
+    take: Take
+    plan: Plan
+    references: tuple[Take, ...]
+    guide: Guide | None
+
+    @property
+    def seconds(self) -> float | None:
+        """The recording's length, where its headers give it."""
+        return self.take.seconds
+
+
+def precheck(
+    paths: Sequence[Path],
+    options: Options,
+    *,
+    references: Sequence[Path] = (),
+    guide: Path | None = None,
+    names: Mapping[Path, str] | None = None,
+    limits: Limits = Limits(),  # noqa: B008
+) -> Prechecked:
+    """Raises `InputError` for whatever already shows that the job cannot run."""
+    everything = [*paths, *references, *([guide] if guide else [])]
+    # A name that is not valid Unicode could not be written into the result.
+    named = {path: (names or {}).get(path, path.name).encode(errors="replace").decode() for path in everything}
+    _check_amounts(paths, references, guide, named, limits)
+
+    take = assemble([_opened(path, named[path], limits) for path in paths])
+    plan = plan_layout(take, options)
+    clean = tuple(assemble([_opened(path, named[path], limits)]) for path in references)
+    for one in (take, *clean):
+        limits.check_seconds(one.seconds, one.name)
+    own_names = [file.name for file in take.files]
+    turns = read_guide(guide, named[guide], recording_names=own_names, options=options) if guide else None
+    checked = Prechecked(take, plan, clean, turns)
+    check_recording(checked, options, kind=plan.kind, seconds=take.seconds)
+    return checked
+
+
+def check_recording(checked: Prechecked, options: Options, *, kind: ArrayKind | None, seconds: float | None) -> None:
+    """What depends on the recording's kind and length. It is asked again once decoding has settled both."""
+    if seconds is not None and seconds < SHORTEST_S:
+        has = f"is too short: {seconds:.2f} s" if seconds else "is empty: it holds no samples"
+        raise InputError("too_short", f"{checked.take.name} {has}, and separation needs at least {SHORTEST_S} s")
+    check_method(options, kind=kind, seconds=seconds, guided=bool(checked.guide))
+    if checked.guide and seconds:
+        checked.guide.within(seconds)
+
+
+def _check_amounts(
+    paths: Sequence[Path], references: Sequence[Path], guide: Path | None, named: Mapping[Path, str], limits: Limits
+) -> None:
+    if not paths:
+        raise InputError("no_file", "there is no recording; give at least one file")
+    for files, what, most in ((paths, "parts", limits.max_parts), (references, "references", limits.max_references)):
+        if len(files) > most:
+            raise InputError("too_many_files", f"there are {len(files)} {what}, and the limit is {most} (max_{what})")
+    sizes = {path: size_of(path, name) for path, name in named.items()}
+    if (total := sum(sizes.values())) > limits.max_bytes:
+        message = (
+            f"the files have {total} bytes, and the limit is {limits.max_bytes} (max_bytes); use FLAC or less audio"
+        )
+        raise InputError("too_large", message)
+    if guide and sizes[guide] > limits.max_guide_bytes:
+        message = (
+            f"the rttm guide has {sizes[guide]} bytes, and the limit is {limits.max_guide_bytes} (max_guide_bytes)"
+        )
+        raise InputError("too_large", message)
+
+
+def _opened(path: Path, name: str, limits: Limits) -> AudioFile:
+    file = probe(path, name)
+    if file.channels > limits.max_channels:
+        raise InputError(
+            "too_many_channels",
+            f"{quoted(name)} has {file.channels} channels, and the limit is {limits.max_channels} (max_channels); "
+            "export only the microphone's",
+        )
+    if not LOWEST_RATE <= file.rate <= HIGHEST_RATE:
+        raise InputError(
+            "unsupported_rate",
+            f"{quoted(name)} has a sample rate of {file.rate} Hz; use one from {LOWEST_RATE} to {HIGHEST_RATE} Hz",
+        )
+    return file

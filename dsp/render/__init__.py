@@ -1,0 +1,1 @@
+"""Talkers to tracks and segments."""

@@ -1,0 +1,1 @@
+"""One block to its sources: directions, WPE and the Gaussian model. Only this stage sees spectra."""

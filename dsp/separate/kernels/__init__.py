@@ -1,0 +1,1 @@
+"""The compiled loops, each written for one frequency and run on many at once."""

@@ -1,0 +1,204 @@
+"""One block separated into pieces: the voices in it, not yet known by name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dsp.arrays import unit_vectors
+from dsp.separate.band import HISTORY_FRAMES, MOST_TAPS, Band
+from dsp.separate.blocks import Block, spatial_stft
+from dsp.separate.candidates import Hint, families, has_votes, propose
+from dsp.separate.evidence import weigh
+from dsp.separate.microphones import Microphones
+from dsp.separate.mono_wpe import without_echoes
+from dsp.separate.nmf import drawn_to_nmf
+from dsp.separate.votes import CELL_DEG, MOMENT_FRAMES, Votes, bearing, cast_votes, tally
+from dsp.separation import Recording
+from dsp.signals import MemorySignal
+from dsp.smoothing import moving_sum
+
+# Bins are 12.5 Hz apart. The first four hold rumble and no speech.
+_BAND_BINS = 320
+_LOW_BINS = range(4, 4 + _BAND_BINS)
+# Nine tenths of speech's energy lies below this, so most of the work goes there. It is an edge of the lanes' groups.
+_CORE_HZ = 2050
+_MIDDLE_TAPS, _UPPER_TAPS = 9, 6
+_START_ELEVATION_DEG = 10
+# The noise starts strong, so that a talker gets only what points to them.
+_NOISE_LEVEL = 2.5
+_UNVOTED_LEVEL = 0.1
+# The fit gives talkers some of the noise that lies in their direction.
+_NOISE_EMPHASIS = 1.5
+# How much of a talker is at first taken to be diffuse. Real microphones point less truly at high frequencies.
+_LOW_DIFFUSE_SHARE, _UPPER_DIFFUSE_SHARE = 0.03, 0.3
+_HANDOVER_BINS = 32
+# A fan's random ups and downs stand about 8 dB above its floor, and speech 12 dB or more.
+_STEADY_TO_SPEECH_DB = (9.5, 11.5)
+# Outside a guide's turns a talker starts this weak, which the sound can still overrule.
+_UNGUIDED_LEVEL = 1e-2
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """One voice in one block."""
+
+    block: Block
+    azimuth_deg: float
+    elevation_deg: float | None
+    support: np.ndarray
+    """For each of the block's frames, the votes that it owns and that point its way."""
+    power: np.ndarray
+    """For each frame, its power below 4 kHz."""
+    onsets: float
+    standing: float
+    """The votes that it holds in its best moment, against the piece that contests them most."""
+    likeness: float
+    """How much it is like a part of the stronger piece `twin` of its block."""
+    twin: int | None
+    hinted: int | None
+
+
+class BlockFit:
+    def __init__(self, recording: Recording, block: Block) -> None:
+        self._block, self._stft = block, spatial_stft(recording.rate)
+        start = self._stft.first_sample(block.first - HISTORY_FRAMES)
+        samples = recording.signal.read(start, block.last * self._stft.hop)
+        self._peak = float(max(samples.max(), -samples.min())) or 1.0
+        samples /= self._peak
+        self._microphones = Microphones.alive(recording.array, np.einsum("ct,ct->c", samples, samples))
+        skipped = self._stft.size // self._stft.hop - 1
+        frames = HISTORY_FRAMES + block.last - block.first
+        used = MemorySignal(samples[list(self._microphones.used)])
+        self._spectra = self._stft.analyse_by_frame(used, skipped, skipped + frames)
+        self._low = self._band(_LOW_BINS, np.where(self._stft.hertz[_LOW_BINS] < _CORE_HZ, MOST_TAPS, _MIDDLE_TAPS))
+
+    def survey(self) -> np.ndarray:
+        """The tally of the block's votes, taken quickly from the sound as it is."""
+        return tally(cast_votes(self._low), self._low.frames)
+
+    def separate(
+        self, hints: Sequence[Hint], usual_deg: Sequence[float], *, fewest: int = 0, refinements: int = 1
+    ) -> list[tuple[Source, np.ndarray]]:
+        """The pieces, each with its faded samples, which start at the block's first sample."""
+        low = self._low
+        low.dereverberate_blindly()
+        votes = cast_votes(low)
+        counts = tally(votes, low.frames)
+        histogram = counts.sum(axis=0)
+        hints = [replace(hint, azimuth_deg=self._microphones.heard_as(hint.azimuth_deg)) for hint in hints]
+        hints = [hint for hint in hints if hint.active is not None or has_votes(histogram, hint.azimuth_deg)]
+        azimuths = propose(histogram, [hint.azimuth_deg for hint in hints], usual_deg, fewest=fewest)
+        if not azimuths:
+            return []
+        self._fit(azimuths, _start_levels(counts, azimuths, hints))
+        if not self._thin_out(votes, kept=len(hints), fewest=fewest):
+            return []
+        self._refine(refinements)
+        pieces = self._describe(votes, hints)
+        return list(zip(pieces, self._voices(pieces), strict=True))
+
+    def _fit(self, azimuths: Sequence[float], levels: np.ndarray) -> None:
+        low = self._low
+        low.start(unit_vectors(azimuths, _START_ELEVATION_DEG), levels, diffuse_share=_LOW_DIFFUSE_SHARE)
+        low.fit_levels(2, reshape=False)
+        low.fit_levels(2)
+        low.fit_detail(1)
+        low.fit_levels(1)
+        low.fit_detail(2)
+
+    def _thin_out(self, votes: Votes, *, kept: int, fewest: int) -> bool:
+        """Merge and drop supposed talkers until they are distinct voices. Says whether any is left."""
+        low = self._low
+        while low.talker_count > max(kept, 1):
+            found = families(weigh(low, votes, low.talkers()), kept=kept, fewest=fewest)
+            if len(found) in (0, low.talker_count):
+                return bool(found)
+            low.regroup(found)
+            low.fit_levels(1)
+            low.fit_detail(1)
+        return True
+
+    def _refine(self, rounds: int) -> None:
+        """Fit the prediction and the model in turn. Many more rounds would start to fit the speech itself."""
+        low = self._low
+        if low.talker_count == 1:
+            low.shorten_prediction()
+            low.fit_detail(2)
+        for _ in range(rounds):
+            low.dereverberate()
+            low.fit_detail(2)
+            if low.talker_count > 1:
+                low.powers = drawn_to_nmf(low.powers)
+            low.fit_detail(1)
+        for _ in range(rounds):
+            low.dereverberate(below_hz=_CORE_HZ)
+            low.fit_detail(2, below_hz=_CORE_HZ)
+
+    def _describe(self, votes: Votes, hints: Sequence[Hint]) -> list[Source]:
+        spectra = self._low.talkers()
+        evidence = weigh(self._low, votes, spectra)
+        powers = np.einsum("ntf,ntf->nt", spectra.view(np.float32), spectra.view(np.float32))
+        pieces = []
+        for at, owned in enumerate(evidence.owned):
+            azimuth, elevation, support = bearing(self._low, votes, owned)
+            stronger = np.flatnonzero(evidence.onsets > evidence.onsets[at])
+            twin = int(stronger[evidence.likeness[at, stronger].argmax()]) if len(stronger) else None
+            voiced = float(np.interp(evidence.above_noise_db[at], _STEADY_TO_SPEECH_DB, (0, 1)))
+            piece = Source(
+                self._block,
+                azimuth,
+                elevation,
+                support=voiced * support,
+                power=voiced * self._peak**2 * powers[at],
+                onsets=float(evidence.onsets[at]),
+                standing=voiced * float(evidence.standing[at].min()),
+                likeness=0.0 if twin is None else float(evidence.likeness[at, twin]),
+                twin=twin,
+                hinted=hints[at].talker if at < len(hints) else None,
+            )
+            pieces.append(piece)
+        return pieces
+
+    def _voices(self, pieces: Sequence[Source]) -> list[np.ndarray]:
+        low, stft = self._low, self._stft
+        elevations = [_START_ELEVATION_DEG if piece.elevation_deg is None else piece.elevation_deg for piece in pieces]
+        directions = unit_vectors([piece.azimuth_deg for piece in pieces], elevations)
+        spectra = np.zeros((len(pieces), *self._spectra[0, HISTORY_FRAMES:].shape), np.complex64)
+        self._separate_upper_bands(directions, spectra)
+        low.powers[-1] *= _NOISE_EMPHASIS
+        spectra[..., _LOW_BINS.start : _LOW_BINS.stop] = low.talkers(directions)
+        voices = stft.synthesise(spectra.swapaxes(1, 2))
+        centres = np.arange(low.frames) * stft.hop + stft.size / 2
+        gains = np.interp(np.arange(voices.shape[1]), centres, self._peak * self._block.fade).astype(np.float32)
+        return [gains * without_echoes(voice, stft.rate) for voice in voices]
+
+    def _separate_upper_bands(self, directions: np.ndarray, spectra: np.ndarray) -> None:
+        """Each band starts from the talkers' directions and from who was loud in the band below."""
+        below = self._low
+        for first in range(_BAND_BINS, spectra.shape[2] - 1, _BAND_BINS):
+            bins = range(first, first + _BAND_BINS)
+            band = self._band(bins, np.full(len(bins), _UPPER_TAPS))
+            band.dereverberate_blindly()
+            band.start(directions, below.powers[..., -_HANDOVER_BINS:].mean(axis=2), diffuse_share=_UPPER_DIFFUSE_SHARE)
+            band.fit_levels(2)
+            band.fit_detail(1)
+            band.dereverberate(steps=1)
+            band.fit_detail(1)
+            band.fit_detail(1, reshape=False)
+            spectra[..., bins.start : bins.stop] = band.talkers()
+            below = band
+
+    def _band(self, bins: range, taps: np.ndarray) -> Band:
+        return Band(self._spectra, bins, self._stft.hertz[bins.start : bins.stop], self._microphones, taps)
+
+
+def _start_levels(counts: np.ndarray, azimuths: Sequence[float], hints: Sequence[Hint]) -> np.ndarray:
+    """Each talker starts strong around the times of their votes in the tally `counts`, and the noise evenly."""
+    cells = np.round(np.divide(azimuths, CELL_DEG)).astype(int) % counts.shape[1]
+    voted = moving_sum(moving_sum(counts[:, cells], MOMENT_FRAMES), MOMENT_FRAMES).T + 1e-9
+    levels = _UNVOTED_LEVEL + np.sqrt(voted / voted.max(axis=1, keepdims=True))
+    for level, hint in zip(levels, hints, strict=False):
+        if hint.active is not None:
+            level[~hint.active] = _UNGUIDED_LEVEL
+    return np.vstack([levels, np.full(len(counts), _NOISE_LEVEL)])

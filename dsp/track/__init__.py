@@ -1,0 +1,1 @@
+"""Observations to talkers. This stage sees no audio."""
