@@ -10,16 +10,20 @@ from dsp.export.sound import Residual, Sounds
 from dsp.names import quoted, recording_id
 from dsp.options import Options
 from dsp.read.load import Loaded
-from dsp.result import Clip, Notice, Output, Result, Scores, Segment, Talker
-from dsp.separation import FoundTalker, Separation, Span
+from dsp.result import Clip, Notice, Output, PlacedSegment, Result, Scores, Segment, Talker
+from dsp.separation import FoundTalker, Separation, Sound, Span
 from dsp.signals import Signal
 
 
 def in_speaking_order(found: Separation, seconds: float) -> Separation:
     """Talkers by their first word, with all times in whole milliseconds inside the recording."""
-    talkers = [replace(talker, segments=_tidied(talker.segments, seconds)) for talker in found.talkers]
+    talkers = []
+    for talker in found.talkers:
+        placed = _tidied_with(talker.segments, talker.path_deg or [talker.azimuth_deg] * len(talker.segments), seconds)
+        talkers.append(replace(talker, segments=tuple(placed), path_deg=tuple(placed.values())))
     talkers.sort(key=lambda talker: talker.segments[0].start if talker.segments else math.inf)
-    return Separation(tuple(talkers), _tidied(found.unassigned, seconds))
+    sounds = [Sound(*span, one.azimuth_deg) for one in found.sounds for span in _tidied([Span(*one[:2])], seconds)]
+    return Separation(tuple(talkers), _tidied(found.unassigned, seconds), tuple(sounds))
 
 
 def report(
@@ -42,6 +46,7 @@ def report(
         output=Output(sample_rate=options.sample_rate, samples=samples, residual=f"residual.{options.output_format}"),
         talkers=talkers,
         unassigned=_segments(found.unassigned),
+        sounds=[_placed(*sound, options) for sound in found.sounds],
         clips=_clips(found, talkers, sounds, loaded.input.duration, options.output_format) if options.clips else [],
         warnings=[*loaded.notices, *notices, *_unassigned_speech(found), *_unmatched(references, scores)],
     )
@@ -60,6 +65,10 @@ def _tidied(spans: Sequence[Span], seconds: float) -> tuple[Span, ...]:
     return tuple(span for span in rounded if span.start < span.end)
 
 
+def _tidied_with(spans: Sequence[Span], azimuths: Sequence[float | None], seconds: float) -> dict[Span, float | None]:
+    return {tidy: azimuth for span, azimuth in zip(spans, azimuths, strict=True) for tidy in _tidied([span], seconds)}
+
+
 def _floored(seconds: float) -> float:
     return math.floor(round(seconds * 1000, 3)) / 1000
 
@@ -68,15 +77,23 @@ def _segments(spans: Sequence[Span]) -> list[Segment]:
     return [Segment(start=start, end=end) for start, end in spans]
 
 
+def _placed(start: float, end: float, azimuth_deg: float | None, options: Options) -> PlacedSegment:
+    return PlacedSegment(start=start, end=end, azimuth_deg=_in_the_room(azimuth_deg, options))
+
+
+def _in_the_room(azimuth_deg: float | None, options: Options) -> float | None:
+    return None if azimuth_deg is None else round((float(azimuth_deg) + options.rotation_deg) % 360, 1) % 360
+
+
 def _talker(talker_id: str, found: FoundTalker, scores: Scores, options: Options) -> Talker:
-    azimuth, elevation = found.azimuth_deg, found.elevation_deg
+    elevation = found.elevation_deg
     return Talker(
         id=talker_id,
         name=found.name,
         track=f"{talker_id}.{options.output_format}",
-        azimuth_deg=None if azimuth is None else round((float(azimuth) + options.rotation_deg) % 360, 1) % 360,
+        azimuth_deg=_in_the_room(found.azimuth_deg, options),
         elevation_deg=None if elevation is None else round(float(elevation), 1) + 0.0,
-        segments=_segments(found.segments),
+        segments=[_placed(*span, at, options) for span, at in zip(found.segments, found.path_deg, strict=True)],
         scores=scores,
     )
 

@@ -10,6 +10,10 @@ class Segment(BaseModel):
     end: float
 
 
+class PlacedSegment(Segment):
+    azimuth_deg: float | None = Field(None, description="Where it came from at that time.")
+
+
 class Notice(BaseModel):
     code: str
     message: str
@@ -61,7 +65,7 @@ class Talker(BaseModel):
     track: str
     azimuth_deg: float | None
     elevation_deg: float | None
-    segments: list[Segment]
+    segments: list[PlacedSegment]
     scores: Scores
 
 
@@ -80,6 +84,7 @@ class Result(BaseModel):
     output: Output = Output()
     talkers: list[Talker]
     unassigned: list[Segment] = Field([], description="Speech that fits no talker. It stays in the residual.")
+    sounds: list[PlacedSegment] = Field([], description="What is not speech. It stays in the residual.")
     clips: list[Clip] = Field([], description="Empty unless the option clips is set.")
     warnings: list[Notice] = []
 

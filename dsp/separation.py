@@ -21,6 +21,14 @@ class Span(NamedTuple):
     end: float
 
 
+class Sound(NamedTuple):
+    """Something that is not speech."""
+
+    start: float
+    end: float
+    azimuth_deg: float | None
+
+
 class Turn(NamedTuple):
     talker: str
     start: float
@@ -32,13 +40,14 @@ class Recording:
     """Canonical channels: AmbiX, or the microphones in the order of their positions.
 
     `rate` is a whole multiple of `BASE_RATE`, so a frame of 64 ms has the same bins below 8 kHz at
-    every rate. `guide` is who spoke when, where the user knows.
+    every rate. `guide` is who spoke when, where the user knows, and `voices` are the voiceprints of known people.
     """
 
     signal: Signal
     array: MicArray
     rate: int = BASE_RATE
     guide: tuple[Turn, ...] = ()
+    voices: tuple[np.ndarray, ...] = ()
 
     @property
     def seconds(self) -> float:
@@ -79,11 +88,14 @@ class FoundTalker:
     azimuth_deg: float | None = None
     elevation_deg: float | None = None
     name: str | None = None
+    path_deg: tuple[float | None, ...] = ()
+    """The azimuth of each segment, from a method that follows people. Empty means `azimuth_deg` throughout."""
 
 
 @dataclass(frozen=True)
 class Separation:
-    """Talkers in any order, and the times of speech that fits none of them, which stays in the residual."""
+    """Talkers in any order, and what stays in the residual: speech that fits none of them, and other sounds."""
 
     talkers: tuple[FoundTalker, ...]
     unassigned: tuple[Span, ...] = ()
+    sounds: tuple[Sound, ...] = ()

@@ -9,7 +9,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import func, select, update
 
-from dsp.result import Input, Result, Scores, Segment, Talker
+from dsp.result import Input, PlacedSegment, Result, Scores, Talker
 from jobs import accounts, attempts, counters, endings, folders, outbox, queries, results, storage, tables
 from jobs.database import now
 from jobs.errors import Fault, LeaseLost, Refusal
@@ -23,7 +23,7 @@ RESULT = Result(
             track=f"talker-{number}.wav",
             azimuth_deg=number / 3,
             elevation_deg=None,
-            segments=[Segment(start=number, end=number + 0.1)],
+            segments=[PlacedSegment(start=number, end=number + 0.1)],
             scores=Scores(reference="anna.wav", sdr_db=number / 7, reasons={"stoi": "too short"}),
         )
         for number in range(1, 12)
