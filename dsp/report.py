@@ -38,12 +38,13 @@ def report(
 ) -> Result:
     numbered = enumerate(zip(found.talkers, scores, strict=True), 1)
     talkers = [_talker(f"talker-{number}", talker, score, options) for number, (talker, score) in numbered]
-    samples = (2 * loaded.frames * options.sample_rate + loaded.input.sample_rate) // (2 * loaded.input.sample_rate)
+    rate = options.output_rate(loaded.input.sample_rate)
+    samples = (2 * loaded.frames * rate + loaded.input.sample_rate) // (2 * loaded.input.sample_rate)
     return Result(
         recording_id=recording_id(loaded.input.files[0]),
         method=options.method,
         input=loaded.input,
-        output=Output(sample_rate=options.sample_rate, samples=samples, residual=f"residual.{options.output_format}"),
+        output=Output(sample_rate=rate, samples=samples, residual=f"residual.{options.output_format}"),
         talkers=talkers,
         unassigned=_segments(found.unassigned),
         sounds=[_placed(*sound, options) for sound in found.sounds],

@@ -1,5 +1,6 @@
 """The content of `result.json`. What is unknown is `None`."""
 
+import math
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -19,6 +20,14 @@ class Notice(BaseModel):
     message: str
 
 
+class TimeStamp(BaseModel):
+    """When the recording began, as Broadcast WAV tells it."""
+
+    samples: int = Field(description="Since midnight, at the input's sample rate.")
+    date: str = Field("", description="Such as 2024-05-03.")
+    time: str = Field("", description="Such as 14:02:11.")
+
+
 class Input(BaseModel):
     format: str | None = Field(description="Null if nothing declared it and the recording holds no speech.")
     format_from: Literal["option", "metadata", "sound"] | None
@@ -30,6 +39,12 @@ class Input(BaseModel):
     side_cm: float | None = Field(None, description="The triangle's side, as used.")
     side_from: Literal["option", "default", "sound"] | None = None
     orientation: str | None = Field(None, description="How the microphone stood, as used.")
+    time_stamp: TimeStamp | None = None
+
+    @property
+    def end_s(self) -> float:
+        """The time of the recording's last whole millisecond, past which nothing in a result lies."""
+        return math.floor(round(self.duration * 1000, 3)) / 1000
 
 
 class Output(BaseModel):
@@ -62,6 +77,7 @@ class Scores(BaseModel):
 class Talker(BaseModel):
     id: str
     name: str | None = None
+    name_confidence: float | None = Field(None, description="0 to 1, if the name is that of a known voice.")
     track: str
     azimuth_deg: float | None
     elevation_deg: float | None
@@ -76,19 +92,51 @@ class Clip(BaseModel):
     end: float
 
 
+class Word(Segment):
+    text: str
+
+
+class Utterance(Segment):
+    talker: str | None = Field(description="The talker's id, or null for speech that fits no talker.")
+    text: str
+    words: list[Word] = []
+
+
+class Transcript(BaseModel):
+    language: str | None
+    model: str
+    utterances: list[Utterance]
+
+
+class Mix(BaseModel):
+    file: str
+    lufs: float | None = Field(description="The file's integrated loudness. Null if it is silent.")
+    true_peak_db: float | None
+    target_lufs: float
+    peak_limit_db: float
+    room_tone: float
+    stereo: bool
+    gains_db: dict[str, float] = Field(description="The gain on each talker's track, by id.")
+
+
 class Result(BaseModel):
     version: Literal[1] = 1
     recording_id: str = Field("recording", description="The recording's name in the RTTM and the manifests.")
     method: str
+    voice_model: Literal["used", "off", "unavailable"] | None = Field(
+        None, description="Whether voices helped to tell talkers apart. Null for a method that never uses them."
+    )
     input: Input
     output: Output = Output()
     talkers: list[Talker]
     unassigned: list[Segment] = Field([], description="Speech that fits no talker. It stays in the residual.")
     sounds: list[PlacedSegment] = Field([], description="What is not speech. It stays in the residual.")
     clips: list[Clip] = Field([], description="Empty unless the option clips is set.")
+    transcript: Transcript | None = None
+    mix: Mix | None = None
     warnings: list[Notice] = []
 
     @property
     def audio_files(self) -> list[str]:
         tracks, clips = [talker.track for talker in self.talkers], [clip.file for clip in self.clips]
-        return [*tracks, self.output.residual, self.output.mixture, *clips]
+        return [*tracks, self.output.residual, self.output.mixture, *clips, *([self.mix.file] if self.mix else [])]

@@ -8,15 +8,15 @@ from pydantic import ValidationError
 
 from dsp.errors import InputError
 from dsp.options.method import MethodOptions
-from dsp.options.output import OutputOptions
+from dsp.options.output import MixOptions, OutputOptions, RateOptions
 from dsp.options.recording import RecordingOptions
 from dsp.options.scoring import ScoringOptions
 from dsp.options.talkers import TalkerOptions
 
 
 # pydantic lists the last base's fields first.
-class Options(ScoringOptions, OutputOptions, MethodOptions, TalkerOptions, RecordingOptions):
-    """How to read, separate and score one recording."""
+class EditOptions(ScoringOptions, MixOptions, OutputOptions):
+    """The options that need no new separation. In an edit, those that are not given stay as they were."""
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
@@ -27,6 +27,10 @@ class Options(ScoringOptions, OutputOptions, MethodOptions, TalkerOptions, Recor
             # Only each option's first fault: a list with a bad item also counts as too short.
             firsts = (next(faults) for _, faults in groupby(error.errors(), lambda fault: fault["loc"][:1]))
             raise InputError("invalid_option", "; ".join(map(_explained, firsts))) from None
+
+
+class Options(EditOptions, RateOptions, MethodOptions, TalkerOptions, RecordingOptions):
+    """How to read, separate and score one recording."""
 
 
 def _explained(problem: Mapping[str, Any]) -> str:

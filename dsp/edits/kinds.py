@@ -1,0 +1,94 @@
+"""The kinds of edit, as users write them in JSON."""
+
+import unicodedata
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    StringConstraints,
+    Tag,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
+
+from dsp.errors import InputError
+
+RESIDUAL, NEW = "residual", "new"
+MOST_EDITS = 1000
+
+
+def _one_line(name: str) -> str:
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
+        raise ValueError("a name is one line of text, without control characters")
+    return name
+
+
+TalkerId = Annotated[str, StringConstraints(max_length=40)]
+TalkerName = Annotated[str, StringConstraints(strip_whitespace=True, max_length=100), AfterValidator(_one_line)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, validate_by_name=True, serialize_by_alias=True
+    )
+
+
+class Merge(_Strict):
+    merge: list[TalkerId] = Field(min_length=2, description="Talkers who are one person. The first id is kept.")
+
+
+class Discard(_Strict):
+    discard: TalkerId = Field(description="A talker who is not a person. The sound goes to the residual.")
+
+
+class Stretch(_Strict):
+    source: TalkerId = Field(alias="from", description="A talker's id, or residual.")
+    to: TalkerId = Field(description="A talker's id, new, or residual.")
+    start: float = Field(ge=0)
+    end: float
+
+    @model_validator(mode="after")
+    def _runs_forwards(self) -> Self:
+        if self.end <= self.start:
+            raise ValueError(f"end ({self.end:g}) must come after start ({self.start:g})")
+        return self
+
+
+class Move(_Strict):
+    move: Stretch
+
+
+class Rename(_Strict):
+    rename: dict[TalkerId, TalkerName | None] = Field(description="Names by id. Null takes a name away.")
+
+
+def _kind(value: Any) -> str | None:
+    keys = type(value).model_fields if isinstance(value, BaseModel) else value
+    return next(iter(keys)) if isinstance(keys, dict) and len(keys) == 1 else None
+
+
+Edit = Annotated[
+    Annotated[Merge, Tag("merge")]
+    | Annotated[Discard, Tag("discard")]
+    | Annotated[Move, Tag("move")]
+    | Annotated[Rename, Tag("rename")],
+    Discriminator(
+        _kind,
+        custom_error_type="invalid_edit",
+        custom_error_message="an edit has exactly one of the keys merge, discard, move and rename",
+    ),
+]
+Edits = Annotated[list[Edit], Field(max_length=MOST_EDITS)]
+
+
+def parse_edits(values: Any) -> list[Edit]:
+    """Edits from JSON values. Raises `InputError`."""
+    try:
+        return TypeAdapter(Edits).validate_python(values)
+    except ValidationError as error:
+        raise InputError("invalid_edit", error.errors()[0]["msg"]) from None
