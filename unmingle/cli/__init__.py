@@ -6,9 +6,6 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from dsp.errors import InputError
-from unmingle.cli import separate, service, submit
-
 
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
@@ -37,15 +34,20 @@ class _Version(argparse.Action):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    from unmingle.cli.import_path import prefer_own_packages
+
+    prefer_own_packages()
+    from unmingle.cli import full, submit
+
     parser = _Parser(prog="unmingle", description="One clean track per talker from a multichannel recording.")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (separate, submit, service):
+    for module in (full, submit):
         module.add_commands(commands)
     args = parser.parse_args(argv)
     try:
         return args.run(args)
-    except InputError as error:
+    except full.InputError as error:
         print(f"unmingle: {error}", file=sys.stderr)
         return 2
     except OSError as error:
