@@ -67,7 +67,8 @@ class JobFields(Options):
 
     def fingerprint(self, inputs: Sequence[InputFile], content: str) -> str:
         """The same for the same files and values. Defaults are left out, so that a new option changes nothing."""
-        parts = [content, [file.model_dump() for file in inputs], self.model_dump(mode="json", exclude_defaults=True)]
+        files = [file.model_dump(include={"role", "name", "size"}) for file in inputs]
+        parts = [content, files, self.model_dump(mode="json", exclude_defaults=True)]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 

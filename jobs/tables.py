@@ -59,6 +59,9 @@ accounts = Table(
     Column("name", Text, primary_key=True),
     Column("key_digest", Text, unique=True),
     Column("webhook_secret", Text, nullable=False),
+    Column("old_webhook_secret", Text),
+    Column("old_webhook_secret_until", Deadline),
+    Column("s3_prefixes", JSON(none_as_null=True)),
     Column("stored_bytes", BigInteger, nullable=False, default=0),
     Column("served_at", Deadline, nullable=False, default=0),
     Column("created_at", Moment, nullable=False),
@@ -73,13 +76,30 @@ sessions = Table(
     Column("expires_at", Deadline, nullable=False),
 )
 
+# Their voiceprints are in the storage: PostgreSQL keeps what a deleted row said until it needs the room.
+people = Table(
+    "people",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("owner", Text, ForeignKey("accounts.name"), nullable=False),
+    Column("name", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    UniqueConstraint("owner", "name"),
+)
+
 jobs = Table(
     "jobs",
     metadata,
     Column("id", Text, primary_key=True),
     Column("owner", Text, ForeignKey("accounts.name"), nullable=False),
     Column("upload_id", Text, nullable=False),
+    Column("parent_id", Text),
+    Column("edits", JSON(none_as_null=True)),  # Null if the job separates.
     Column("inputs", JSON, nullable=False),
+    Column("addresses", JSON(none_as_null=True)),  # The inputs' whole URLs, which are secret, until they are fetched.
+    Column("fetched_in", Integer),  # The attempt that fetched them.
+    Column("search_text", Text, nullable=False, server_default=""),
     Column("duration", Double),
     Column("options", JSON, nullable=False),
     Column("batch", Text),
@@ -101,11 +121,20 @@ jobs = Table(
     Column("finished_at", Moment, index=True),
     UniqueConstraint("owner", "idempotency_key"),
     Index(None, "owner", "id"),
+    Index(None, "owner", "created_at"),
     Index(None, "owner", "status", "id"),
     Index(None, "owner", "batch", "id"),
     Index(None, "owner", "batch", "status", "id"),
     Index(None, "owner", "upload_id", "id"),
     Index(None, "status", "lane", "owner", "id"),
+)
+
+# What an unfinished job needs of its parent, which may be renamed or deleted meanwhile.
+earlier_results = Table(
+    "earlier_results",
+    metadata,
+    _part_of_job(),
+    Column("result", JSON, nullable=False),
 )
 
 # `details` holds whatever part of result.json has no column, so a new field needs no migration.
@@ -166,6 +195,7 @@ processes = Table(
     Column("pid", Integer, primary_key=True, autoincrement=False),
     Column("role", Text, nullable=False),
     Column("alive_until", Deadline, nullable=False),
+    Column("transcribes", Boolean),
 )
 
 counters = Table(
