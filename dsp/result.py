@@ -92,22 +92,6 @@ class Clip(BaseModel):
     end: float
 
 
-class Word(Segment):
-    text: str
-
-
-class Utterance(Segment):
-    talker: str | None = Field(description="The talker's id, or null for speech that fits no talker.")
-    text: str
-    words: list[Word] = []
-
-
-class Transcript(BaseModel):
-    language: str | None
-    model: str
-    utterances: list[Utterance]
-
-
 class Mix(BaseModel):
     file: str
     lufs: float | None = Field(description="The file's integrated loudness. Null if it is silent.")
@@ -132,7 +116,7 @@ class Result(BaseModel):
     unassigned: list[Segment] = Field([], description="Speech that fits no talker. It stays in the residual.")
     sounds: list[PlacedSegment] = Field([], description="What is not speech. It stays in the residual.")
     clips: list[Clip] = Field([], description="Empty unless the option clips is set.")
-    transcript: Transcript | None = None
+    transcript: str | None = Field(None, description="The file with the words, if the option transcribe is set.")
     mix: Mix | None = None
     warnings: list[Notice] = []
 
