@@ -1,0 +1,31 @@
+"""`unmingle models`: fetch what is missing, and say what is there."""
+
+import argparse
+from typing import Any
+
+
+def add_commands(subparsers: Any) -> None:
+    summary = "fetch the voice model and Whisper if they are missing, and say what is there"
+    subparsers.add_parser("models", help=summary, description=summary).set_defaults(run=_run)
+
+
+def _run(_: argparse.Namespace) -> int:
+    from dsp.models import ModelError
+
+    status = 0
+    for role, prepare in (("voice", _voice),):
+        try:
+            print(f"{role}: {prepare()}")
+        except ModelError as error:
+            print(f"{role}: {error}")
+            status = 1
+    return status
+
+
+def _voice() -> str:
+    from dsp.describe.voice import voice_model
+    from dsp.models import fetch_voice_model, voice_model_file
+
+    fetch_voice_model(insist=True)
+    model = voice_model()
+    return f"{voice_model_file()} ({model.name})" if model else "off"
