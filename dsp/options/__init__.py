@@ -12,10 +12,11 @@ from dsp.options.output import MixOptions, OutputOptions, RateOptions
 from dsp.options.recording import RecordingOptions
 from dsp.options.scoring import ScoringOptions
 from dsp.options.talkers import TalkerOptions
+from dsp.options.transcript import TranscriptOptions
 
 
 # pydantic lists the last base's fields first.
-class EditOptions(ScoringOptions, MixOptions, OutputOptions):
+class EditOptions(ScoringOptions, TranscriptOptions, MixOptions, OutputOptions):
     """The options that need no new separation. In an edit, those that are not given stay as they were."""
 
     @classmethod

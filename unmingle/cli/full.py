@@ -6,14 +6,14 @@ from typing import Any
 
 from dsp.errors import InputError
 from dsp.options import Options
-from unmingle.cli import separate, service
+from unmingle.cli import models, separate, service
 from unmingle.cli.flags import add_option_flags, given_options
 
 __all__ = ["InputError", "add_commands", "add_option_flags", "check_options", "given_options"]
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
-    for module in (separate, service):
+    for module in (separate, service, models):
         module.add_commands(commands)
 
 

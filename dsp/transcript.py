@@ -1,0 +1,70 @@
+"""The content of `transcript.json`, from which the other transcript files follow. It holds ids, and no names."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby, pairwise
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field
+
+from dsp.result import Segment
+
+TRANSCRIPT_FILE = "transcript.json"
+
+
+class Word(Segment):
+    text: str = Field(description="With its punctuation, and the space before it in languages that have one.")
+
+    @property
+    def middle(self) -> float:
+        return (self.start + self.end) / 2
+
+
+class Line(Segment):
+    talker: str | None = Field(description="The talker's id, or null for speech that fits no talker.")
+    text: str
+    words: list[Word]
+
+    @classmethod
+    def of(cls, talker: str | None, words: list[Word]) -> Self:
+        return cls(start=words[0].start, end=words[-1].end, talker=talker, text=_joined(words), words=words)
+
+
+class Transcript(BaseModel):
+    version: Literal[1] = 1
+    model: str
+    language: str | None = Field(description="Null if none was given and nobody spoke.")
+    lines: list[Line] = Field(description="Sentences in the order they start. Those of different talkers may overlap.")
+
+    def moved(self, source: str | None, target: str | None, start: float = 0, end: float = math.inf) -> Self:
+        """With what `source` says between `start` and `end` given to `target`."""
+        return self._edited(source, start, end, lambda words: [Line.of(target, words)])
+
+    def without(self, talker: str | None, start: float = 0, end: float = math.inf) -> Self:
+        return self._edited(talker, start, end, lambda _: [])
+
+    def texts(self, talker: str | None, spans: Sequence[Segment]) -> list[str]:
+        """What `talker` says in each of the sorted `spans`. A word outside them all goes to the nearest."""
+        borders = [(before.end + after.start) / 2 for before, after in pairwise(spans)]
+        said: list[list[Word]] = [[] for _ in spans]
+        for line in self.lines:
+            if spans and line.talker == talker:
+                for word in line.words:
+                    said[bisect_right(borders, word.middle)].append(word)
+        return [_joined(words) for words in said]
+
+    def _edited(self, talker: str | None, start: float, end: float, edit: Callable[[list[Word]], list[Line]]) -> Self:
+        lines = []
+        for line in self.lines:
+            if line.talker != talker:
+                lines.append(line)
+                continue
+            for inside, group in groupby(line.words, lambda word: start <= word.middle <= end):
+                words = list(group)
+                lines += edit(words) if inside else [Line.of(talker, words)]
+        return self.model_copy(update={"lines": sorted(lines, key=lambda line: line.start)})
+
+
+def _joined(words: Iterable[Word]) -> str:
+    return "".join(word.text for word in words).strip()
