@@ -31,6 +31,7 @@ class Settings(BaseSettings, Limits):
     lease_seconds: float = Field(20, ge=1)
     max_failures: int = Field(3, gt=0)
 
+    url_allow_private: bool = False
     webhook_allow_private: bool = False
     webhook_retry_seconds: float = Field(5, gt=0)
 
