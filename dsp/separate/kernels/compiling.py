@@ -1,15 +1,50 @@
-"""How kernels are compiled: once, with a word about the wait, into a cache on disk.
+"""How kernels are compiled: once, with a word about the wait, into a cache on disk if one can be written."""
 
-The cache watches only a kernel's own file. Delete `__pycache__` after editing code that another file's kernel inlines.
-"""
-
+import hashlib
 import logging
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
+from typing import Any
 
-from numba import njit
-from numba.core import event
+from numba import config, njit
+from numba.core import caching, event
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+# numba watches only a kernel's own file, and would miss a change in what the kernel inlines from the others.
+_SOURCES = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))).hexdigest()[:12]
+
+
+class _ReadOnlyLocator:
+    """The last resort. In a read-only image, it finds what was compiled when the image was built."""
+
+    @staticmethod
+    def from_function(function: Callable[..., Any], file: str) -> Any:
+        return (caching.UserProvidedCacheLocator if config.CACHE_DIR else caching.InTreeCacheLocator)(function, file)
+
+
+class _CacheFiles(caching.CompileResultCacheImpl):
+    _locator_classes = (*caching.CompileResultCacheImpl._locator_classes, _ReadOnlyLocator)
+
+    def get_filename_base(self, fullname: str, abiflags: str) -> str:
+        return super().get_filename_base(f"{fullname}-{_SOURCES}", abiflags)
+
+
+class _Cache(caching.FunctionCache):
+    """A cache that cannot be read or written costs time, and never the job."""
+
+    _impl_class = _CacheFiles
+
+    def _guard_against_spurious_io_errors(self) -> suppress:
+        return suppress(OSError)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    compiled: Any = njit(nogil=True, error_model="numpy")(function)
+    compiled._cache = _Cache(function)
+    return compiled
+
+
 # Compiled into the kernels that call it.
 inlined = njit(  # type: ignore[call-overload]
     forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
