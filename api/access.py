@@ -11,7 +11,8 @@ from jobs.errors import Refusal
 
 COOKIE = "unmingle_session"
 
-_GUARDED = re.compile(r"/+(v1/(?!methods$)|metrics)")
+_GUARDED = re.compile(r"/+(v1/(?!(methods|devices)$)|metrics)")
+_PROXY_HEADER = re.compile(r"forwarded|via|x-forwarded-.*|x-real-ip|.*-(client|connecting)-ip")
 
 
 def is_guarded(path: str) -> bool:
@@ -42,17 +43,18 @@ def sent_key(request: HTTPConnection) -> str:
 
 
 def is_local(request: HTTPConnection) -> bool:
-    """A foreign Host is how DNS rebinding looks, and a forwarding header is how a proxy does."""
+    """A foreign Host is how DNS rebinding looks. A proxy shows by a header of its own or, like nginx, by HTTP/1.0."""
     host = re.sub(r":\d+$", "", request.headers.get("host", "")).strip("[]")
-    forwarded = any(name in request.headers for name in ("forwarded", "x-forwarded-for", "x-forwarded-host"))
-    return is_loopback(host) and not forwarded
+    proxied = request.scope["http_version"] == "1.0" or any(map(_PROXY_HEADER.fullmatch, request.headers))
+    return is_loopback(host) and not proxied
 
 
 def require_local(request: HTTPConnection) -> None:
     if not is_local(request):
         raise Refusal(
             "foreign_host",
-            "without API keys this service answers only at localhost; make a key with: unmingle keys create NAME",
+            "without API keys this service answers only at localhost, and not through a proxy or in HTTP/1.0; "
+            "make a key with: unmingle keys create NAME",
         )
 
 

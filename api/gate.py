@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
@@ -25,6 +26,7 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "private, no-cache",
 }
+_UPLOADS = re.compile(r"/v1/(jobs|jobs/\w+/rerun|people)")
 _SMALL_BODY_BYTES = 2**18  # Any body but an upload. Also the room for an upload's fields and boundaries.
 
 log = logging.getLogger(__name__)
@@ -69,6 +71,7 @@ class Gate:
             )
         elif (
             self._may_be_open
+            and request.scope["path"] not in ("/healthz", "/readyz")  # Many health checkers speak HTTP/1.0.
             and not access.is_local(request)
             and not await run_in_threadpool(accounts.has_keys, engine)
         ):
@@ -76,7 +79,7 @@ class Gate:
 
     def _limited(self, request: HTTPConnection, receive: Receive) -> Receive:
         settings = self._backend.settings
-        upload = (request.scope["method"], request.scope["path"]) == ("POST", "/v1/jobs")
+        upload = request.scope["method"] == "POST" and bool(_UPLOADS.fullmatch(request.scope["path"]))
         most = settings.max_bytes if upload else _SMALL_BODY_BYTES
         allowed = most + _SMALL_BODY_BYTES * upload
         too_large = Refusal("too_large", f"the request is larger than the limit of {most:,} bytes")
