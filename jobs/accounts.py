@@ -15,6 +15,7 @@ from jobs.tables import accounts, sessions
 LOCAL = "local"  # Owns the jobs of a service without keys.
 KEY_PREFIX = "um_"
 SESSION_SECONDS = 14 * 24 * 3600
+_OLD_SECRET_SECONDS = 24 * 3600
 
 
 def ensure_local(engine: Engine) -> None:
@@ -33,10 +34,15 @@ def create_key(engine: Engine, name: str, key: str | None = None) -> str:
 
 
 def rotate_key(engine: Engine, name: str) -> str:
-    """A new key for the same jobs. The old one stops working."""
+    """A new key for the same jobs. The old one stops working, and the webhook secret it could read is replaced."""
     key = _new_key()
-    _change_key(engine, name, key_digest=_digest(key), revoked_at=None)
+    _change_key(engine, name, key_digest=_digest(key), revoked_at=None, **_rotated_secret())
     return key
+
+
+def rotate_webhook_secret(engine: Engine, name: str) -> None:
+    with engine.begin() as connection:
+        connection.execute(update(accounts).filter_by(name=name).values(_rotated_secret()))
 
 
 def revoke_key(engine: Engine, name: str) -> None:
@@ -94,8 +100,8 @@ def add_stored_bytes(connection: Connection, name: str, change: int) -> int:
 
 
 def _add(connection: Connection, name: str, key_digest: str | None) -> bool:
-    secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
-    new = upsert(connection, accounts).values(name=name, key_digest=key_digest, webhook_secret=secret, created_at=now())
+    values = {"name": name, "key_digest": key_digest, "webhook_secret": _new_secret(), "created_at": now()}
+    new = upsert(connection, accounts).values(values)
     return connection.scalar(new.on_conflict_do_nothing().returning(accounts.c.name)) is not None
 
 
@@ -104,6 +110,19 @@ def _change_key(engine: Engine, name: str, **values: object) -> None:
         if not connection.execute(update(accounts).filter_by(name=name).values(values)).rowcount:
             raise Refusal("not_found", f"there is no key named {name}; unmingle keys list shows them")
         connection.execute(delete(sessions).filter_by(owner=name))
+
+
+def _rotated_secret() -> dict[str, object]:
+    """The old secret signs beside the new one for a while, so that a receiver misses nothing before it has switched."""
+    return {
+        "webhook_secret": _new_secret(),
+        "old_webhook_secret": accounts.c.webhook_secret,
+        "old_webhook_secret_until": clock() + _OLD_SECRET_SECONDS,
+    }
+
+
+def _new_secret() -> str:
+    return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
 
 
 def _new_key() -> str:

@@ -1,10 +1,9 @@
 """Webhooks waiting to be sent. One becomes due in the transaction that ends its job, so none is lost."""
 
-from collections.abc import Collection, Sequence
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from sqlalchemy import Connection, Engine, Row, func, insert, select, update
+from sqlalchemy import Connection, Engine, Row, case, func, insert, select, update
 
 from jobs.addresses import is_plainly_private
 from jobs.database import clock, now
@@ -17,6 +16,8 @@ WebhookStatus = Literal["waiting", "pending", "delivered", "failed"]
 MOST_TRIES = 10
 _GROWTH = 3  # From 5 s, ten tries span almost 14 hours.
 _SENDING_SECONDS = 30  # A sender that has said nothing by then is taken for dead.
+_LONGEST_ASKED_SECONDS = 24 * 3600
+_DUE = webhooks.c.due_at <= clock()
 
 
 def check_address(settings: Settings, url: str) -> None:
@@ -37,30 +38,39 @@ def release(connection: Connection, job_id: str) -> None:
     connection.execute(update(webhooks).filter_by(job_id=job_id).values(status="pending", due_at=clock()))
 
 
-def take_due(engine: Engine, limit: int, *, skipping: Collection[str] = ()) -> Sequence[Row]:
-    """Due webhooks with their jobs and secrets, held back from other senders for a while."""
-    due = (webhooks.c.due_at <= clock()) & webhooks.c.job_id.not_in(skipping)
+def due_by_owner(engine: Engine) -> dict[str, int]:
+    query = select(jobs.c.owner, func.count()).select_from(webhooks.join(jobs)).where(_DUE).group_by(jobs.c.owner)
+    with engine.connect() as connection:
+        return dict(connection.execute(query).all())
+
+
+def take_due(engine: Engine, owner: str) -> Row | None:
+    """The owner's longest due webhook with its job and secrets, held back from other senders for a while."""
+    first = select(webhooks.c.job_id).join(jobs).where(_DUE, jobs.c.owner == owner).order_by(webhooks.c.due_at).limit(1)
+    first = first.correlate(None).with_for_update(of=webhooks, skip_locked=True)
+    taking = update(webhooks).where(webhooks.c.job_id == first.scalar_subquery())
+    taking = taking.values(due_at=clock() + _SENDING_SECONDS, attempts=webhooks.c.attempts + 1)
+    old_secret = case((accounts.c.old_webhook_secret_until > clock(), accounts.c.old_webhook_secret))
+    full = select(
+        jobs, webhooks.c.url, webhooks.c.attempts, accounts.c.webhook_secret, old_secret.label("old_webhook_secret")
+    ).select_from(jobs.join(webhooks).join(accounts))
     with engine.begin() as connection:
-        found = connection.scalars(select(webhooks.c.job_id).where(due).order_by(webhooks.c.due_at).limit(limit)).all()
-        if not found:
-            return []
-        taking = update(webhooks).where(webhooks.c.job_id.in_(found), due)
-        taking = taking.values(due_at=clock() + _SENDING_SECONDS, attempts=webhooks.c.attempts + 1)
-        taken = connection.scalars(taking.returning(webhooks.c.job_id)).all()
-        full = select(jobs, webhooks.c.url, webhooks.c.attempts, accounts.c.webhook_secret)
-        return connection.execute(
-            full.select_from(jobs.join(webhooks).join(accounts)).where(jobs.c.id.in_(taken))
-        ).all()
+        taken = connection.scalar(taking.returning(webhooks.c.job_id))
+        return connection.execute(full.where(jobs.c.id == taken)).first() if taken else None
 
 
-def record(engine: Engine, settings: Settings, sent: Row, error: str | None, *, final: bool = False) -> None:
+def record(
+    engine: Engine, settings: Settings, sent: Row, error: str | None, *, final: bool = False, pause: float = 0
+) -> None:
+    """`pause` is the seconds that the receiver asked for."""
     values: dict[str, Any]
     if error is None:
         values = {"status": "delivered", "due_at": None, "delivered_at": now()}
     elif final or sent.attempts >= MOST_TRIES:
         values = {"status": "failed", "due_at": None}
     else:
-        values = {"due_at": clock() + settings.webhook_retry_seconds * _GROWTH ** (sent.attempts - 1)}
+        backoff = settings.webhook_retry_seconds * _GROWTH ** (sent.attempts - 1)
+        values = {"due_at": clock() + max(backoff, min(pause, _LONGEST_ASKED_SECONDS))}
     with engine.begin() as connection:
         connection.execute(
             update(webhooks).filter_by(job_id=sent.id, status="pending").values(last_error=error, **values)

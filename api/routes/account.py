@@ -23,6 +23,13 @@ def get_account(backend: Service, owner: Owner) -> Account:
     )
 
 
+@router.post("/account/webhook-secret")
+def rotate_webhook_secret(backend: Service, owner: Owner) -> Account:
+    """Replace the secret. For 24 hours, webhooks carry the old one's signature beside the new one's."""
+    accounts.rotate_webhook_secret(backend.engine, owner)
+    return get_account(backend, owner)
+
+
 @router.post("/session", status_code=204)
 def start_session(request: Request, response: Response, backend: Service, owner: Owner) -> None:
     """Trade the key in `Authorization` for a cookie, since `<audio>` and links send no header."""

@@ -224,15 +224,15 @@ def test_only_a_retention_removes_old_jobs(backend, add_job):
 
 def test_a_webhook_is_due_when_its_job_ends_and_until_it_is_settled(backend, add_job):
     job_id = add_job(webhook_url="https://receiver.invalid/")
-    assert outbox.take_due(backend.engine, 5) == []
+    assert outbox.take_due(backend.engine, "local") is None
     endings.cancel(backend, "local", job_id)
-    assert outbox.take_due(backend.engine, 5, skipping=[job_id]) == []
-    assert [job.id for job in outbox.take_due(backend.engine, 5)] == [job_id]
-    assert outbox.take_due(backend.engine, 5) == []  # Its sender has it, and now dies.
+    assert outbox.take_due(backend.engine, "another") is None
+    assert outbox.take_due(backend.engine, "local").id == job_id
+    assert outbox.take_due(backend.engine, "local") is None  # Its sender has it, and now dies.
     for _ in range(outbox.MOST_TRIES - 1):
         for _ in range(10):
             pass_time(backend, tables.webhooks)
-        (job,) = outbox.take_due(backend.engine, 5)
+        job = outbox.take_due(backend.engine, "local")
         outbox.record(backend.engine, backend.settings, job, "the receiver answered 500")
-        assert outbox.take_due(backend.engine, 5) == []
+        assert outbox.take_due(backend.engine, "local") is None
     assert (read(backend, job_id).webhook_status, outbox.pending(backend.engine)) == ("failed", 0)
