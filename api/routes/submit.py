@@ -123,7 +123,7 @@ def _from_job(backend: Backend, job: Row, key: str | None, fields: RerunFields) 
     source = input_folder(job.id)
     inputs = [InputFile(**file) for file in job.inputs]
     inputs = [file for file in inputs if fields.keep_rttm or file.role != "rttm"]
-    names = stored_names(inputs)
+    names = {name: name for name in stored_names(inputs)}
     if folder := backend.storage.local_folder(source):
         precheck(options=fields.options, limits=backend.settings.limits, **pipeline_arguments(inputs, folder))
     else:  # Not worth a download; the worker reports the rest.

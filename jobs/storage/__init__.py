@@ -1,6 +1,6 @@
 """Where recordings and results are kept: a folder, or an S3 bucket. Folders in it hold plain files only."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import unquote, urlsplit
@@ -17,7 +17,8 @@ class Storage(Protocol):
     def put(self, folder: str, paths: Sequence[Path]) -> None:
         """Store files durably under their own names. They may be moved away in the process."""
 
-    def copy(self, source: str, target: str, names: Sequence[str]) -> None: ...
+    def copy(self, source: str, target: str, names: Mapping[str, str]) -> None:
+        """`names` gives each file's name in `target`."""
 
     def local_folder(self, folder: str) -> Path | None:
         """Where the folder can be read in place, if it can."""

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -24,13 +24,13 @@ class LocalStorage:
             path.replace(target / path.name)
         self._flush(target)
 
-    def copy(self, source: str, target: str, names: Sequence[str]) -> None:
+    def copy(self, source: str, target: str, names: Mapping[str, str]) -> None:
         folder = self._made(target)
-        for name in names:
+        for name, new_name in names.items():
             try:
-                (folder / name).hardlink_to(self.root / source / name)
+                (folder / new_name).hardlink_to(self.root / source / name)
             except OSError:  # Not every file system has links.
-                shutil.copyfile(self.root / source / name, folder / name)
+                shutil.copyfile(self.root / source / name, folder / new_name)
         self._flush(folder)
 
     def local_folder(self, folder: str) -> Path:
@@ -50,7 +50,7 @@ class LocalStorage:
         while path.exists():
             with suppress(FileNotFoundError):  # Another process is removing it too.
                 shutil.rmtree(path)
-        if path.parent != self.root / "jobs":
+        if path.parent.parent != self.root:
             with suppress(OSError):
                 path.parent.rmdir()  # Empty if a late attempt made it again for a deleted job.
 
@@ -59,6 +59,7 @@ class LocalStorage:
             probe.write(bytes(2**16))
 
     def _made(self, folder: str) -> Path:
+        (self.root / Path(folder).parts[0]).mkdir(mode=0o700, exist_ok=True)  # The root may be open to others.
         (self.root / folder).mkdir(parents=True, exist_ok=True)
         return self.root / folder
 

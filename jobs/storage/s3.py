@@ -1,6 +1,6 @@
 """Storage in an S3 bucket. Keys, region and endpoint come from the usual `AWS_*` variables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
@@ -50,10 +50,10 @@ class S3Storage:
         with as_os_errors(), ThreadPoolExecutor(2) as pool:
             list(pool.map(put_one, paths))
 
-    def copy(self, source: str, target: str, names: Sequence[str]) -> None:
+    def copy(self, source: str, target: str, names: Mapping[str, str]) -> None:
         with as_os_errors():
-            for name in names:
-                old, new = f"{source}/{name}", f"{target}/{name}"
+            for name, new_name in names.items():
+                old, new = f"{source}/{name}", f"{target}/{new_name}"
                 size = self._store.head(old)["size"]
                 if size <= _LARGEST_PLAIN_COPY:
                     self._store.copy(old, new)

@@ -32,8 +32,8 @@ def read(storage, key, start, end):
 
 def test_a_copy_of_many_parts_outlives_its_source_and_reads_by_range(storage, tmp_path):
     large = np.random.default_rng(0).bytes(20 * 2**20 + 3)
-    put(storage, "jobs/a/input", large=large, small=b"abc", empty=b"")
-    storage.copy("jobs/a/input", "jobs/b/input", ["large", "small", "empty"])
+    put(storage, "jobs/a/input", large=large, tiny=b"abc", empty=b"")
+    storage.copy("jobs/a/input", "jobs/b/input", {"large": "large", "tiny": "small", "empty": "empty"})
     storage.remove("jobs/a")
 
     for start, end in [(0, 1), (2**23 - 5, 2**23 + 2**20), (len(large) - 2, len(large))]:
@@ -45,7 +45,7 @@ def test_a_copy_of_many_parts_outlives_its_source_and_reads_by_range(storage, tm
         "empty": b"",
     }
     with pytest.raises(FileNotFoundError):
-        storage.read("jobs/a/input/small", 0, 3)
+        storage.read("jobs/a/input/tiny", 0, 3)
 
 
 def test_removing_an_attempt_spares_one_whose_name_starts_the_same(storage):
