@@ -112,13 +112,13 @@ def _faults(deployment: Any, chance: random.Random) -> dict[str, Callable[[], ob
         "kill everything": lambda: kill(deployment.processes()),
         "stop worker": lambda: kill(one("worker"), signal.SIGTERM),
         "freeze worker": during(lambda: frozen(deployment, one("worker")), LEASE_SECONDS + 2),
-        "duplicate messages": lambda: [deployment.backend.queue.announce() for _ in range(10)],
     }
     if isinstance(deployment, Embedded):
         return faults
 
     redis, postgres = deployment.redis, deployment.postgres
     return faults | {
+        "duplicate messages": lambda: [deployment.backend.queue.announce() for _ in range(10)],
         "stop redis": during(lambda: stopped(redis), 1),
         "freeze redis": during(lambda: frozen(deployment, [psutil.Process(redis.process.pid)]), 3),
         "flush redis": redis.flush,

@@ -20,6 +20,6 @@ class Backend:
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
-        if not (settings.database_url and settings.broker_url and settings.storage_url):
+        if not (settings.database_url and settings.storage_url):
             settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         return cls(settings, connect(settings), open_storage(settings), Queue(settings))

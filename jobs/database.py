@@ -1,7 +1,11 @@
 """Connecting to SQLite or PostgreSQL, and the little that differs between them."""
 
-from contextlib import closing
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy
@@ -12,40 +16,105 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.expression import FunctionElement
 
+from jobs.errors import Refusal
+from jobs.reserve import Reserve
 from jobs.settings import Settings
 
-_ON_CONNECT = {
-    # secure_delete overwrites deleted rows, which hold file names, talkers' names and metadata.
-    "sqlite": ["PRAGMA foreign_keys = ON", "PRAGMA secure_delete = ON", "PRAGMA synchronous = FULL"],
-    # A process frozen inside a transaction must not keep its locks.
-    "postgresql": ["SET idle_in_transaction_session_timeout = '10s'"],
-}
+SQLITE_FILE = "unmingle.db"
+_BUSY_SECONDS = 10
 
 
 def connect(settings: Settings) -> Engine:
-    if settings.database_url:
-        url = sqlalchemy.make_url(settings.database_url)
-    else:
-        url = URL.create("sqlite", database=str(settings.data_dir / "unmingle.db"))
-    if url.drivername == "sqlite":
-        engine = sqlalchemy.create_engine(url, hide_parameters=True, connect_args={"timeout": 10})
-    else:
-        engine = sqlalchemy.create_engine(
-            url.set(drivername="postgresql+psycopg"),
-            hide_parameters=True,
-            pool_pre_ping=True,
-            pool_timeout=10,
-            connect_args={"connect_timeout": 5, "tcp_user_timeout": 15_000},
+    if not settings.database_url:
+        return connect_sqlite(settings.data_dir / SQLITE_FILE)
+    url = sqlalchemy.make_url(settings.database_url)
+    return connect_sqlite(Path(url.database or "")) if url.drivername == "sqlite" else _connect_postgresql(url)
+
+
+def connect_sqlite(path: Path) -> Engine:
+    if sqlite3.sqlite_version_info < (3, 35):  # For RETURNING.
+        raise Refusal(
+            "unavailable",
+            f"this Python has SQLite {sqlite3.sqlite_version}, and 3.35 or later is needed; "
+            "use a Python that uv installs, or set UNMINGLE_DATABASE_URL to PostgreSQL",
         )
+    _make_private(path)
+    url = URL.create("sqlite", database=str(path))
+    engine = sqlalchemy.create_engine(url, hide_parameters=True, connect_args={"timeout": _BUSY_SECONDS})
+    for moment in ("do_connect", "begin"):
+        event.listen(engine, moment, lambda *_: Reserve(path).give_if_needed())
 
     @event.listens_for(engine, "connect")
-    def prepare(connection: Any, _: Any) -> None:
-        with closing(connection.cursor()) as cursor:
-            for statement in _ON_CONNECT[engine.name]:
-                cursor.execute(statement)
-        connection.commit()
+    def prepare(connection: sqlite3.Connection, _: Any) -> None:
+        # secure_delete overwrites deleted rows, which hold file names, talkers' names and metadata.
+        connection.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = FULL")
 
     return engine
+
+
+def _make_private(path: Path) -> None:
+    """It holds webhook secrets. SQLite gives the files that it makes beside a database the database's own mode."""
+    if not path.exists():
+        path.touch(0o600)
+    for file in sqlite_files(path):
+        with suppress(FileNotFoundError, PermissionError):
+            file.chmod(0o600)
+
+
+def _connect_postgresql(url: URL) -> Engine:
+    """Nothing is kept in the session, neither prepared statements nor settings: PgBouncer may swap it at any commit."""
+    engine = sqlalchemy.create_engine(
+        url.set(drivername="postgresql+psycopg"),
+        hide_parameters=True,
+        pool_pre_ping=True,
+        pool_timeout=10,
+        connect_args={"connect_timeout": 5, "tcp_user_timeout": 15_000, "prepare_threshold": None},
+    )
+
+    @event.listens_for(engine, "before_cursor_execute")
+    def limit_idling(connection: Connection, cursor: Any, statement: str, *_: Any) -> None:
+        """A process frozen inside a transaction must not keep its locks."""
+        if cursor.connection.info.transaction_status.name == "IDLE":
+            cursor.execute("SET LOCAL idle_in_transaction_session_timeout = '10s'")
+
+    return engine
+
+
+def sqlite_path(engine: Engine) -> Path | None:
+    return Path(engine.url.database or "") if engine.name == "sqlite" else None
+
+
+def sqlite_files(path: Path) -> list[Path]:
+    return [path.with_name(path.name + suffix) for suffix in ("-wal", "-shm", "")]
+
+
+def keep_room(engine: Engine) -> None:
+    """Raises `storage_full` unless the database could go on working on a full disk."""
+    if path := sqlite_path(engine):
+        Reserve(path).refill()
+
+
+class Changes:
+    """Waits until another connection may have written, or a second has passed, in which a job may have become due."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._watching = engine.raw_connection() if engine.name == "sqlite" else None
+        self._version: object = None
+
+    def wait(self, pause: Callable[[float], bool]) -> None:
+        """`pause` sleeps, and ends the wait by returning true."""
+        if not self._watching:
+            pause(0.1)
+            return
+        seen, deadline = self._version, time.monotonic() + 1
+        while self._version == seen and time.monotonic() < deadline and not pause(0.01):
+            with closing(self._watching.cursor()) as cursor:
+                cursor.execute("PRAGMA data_version")  # Takes microseconds, and no lock.
+                self._version = cursor.fetchall()
+
+    def close(self) -> None:
+        if self._watching:
+            self._watching.close()
 
 
 def is_outage(error: BaseException) -> bool:
@@ -59,10 +128,35 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.I
 
 
 def erase_log(engine: Engine) -> None:
-    """Empty SQLite's write-ahead log, which still holds what deleted rows said."""
+    """Empty SQLite's write-ahead log, which still holds what deleted rows said.
+
+    Every writer waits while this waits for readers, so it soon gives up. A backup, the one long reader, calls it after.
+    """
     if engine.name == "sqlite":
         with engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            connection.exec_driver_sql("PRAGMA busy_timeout = 300")
+            try:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+
+
+@contextmanager
+def snapshot(engine: Engine) -> Iterator[Connection]:
+    """A connection that sees the database as it was at one moment, for as long as it takes, and holds nobody up."""
+    with engine.connect() as connection:
+        if engine.name == "sqlite":
+            connection.exec_driver_sql("BEGIN")
+        else:
+            connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        allow_idling(connection)
+        yield connection
+
+
+def allow_idling(connection: Connection) -> None:
+    """For a transaction that does long work between its statements."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
 
 
 def now() -> datetime:

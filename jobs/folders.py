@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from sqlalchemy import Connection, delete, select, update
 
 from jobs.backend import Backend
-from jobs.database import clock, upsert
+from jobs.database import clock, keep_room, upsert
 from jobs.errors import Fault
 from jobs.tables import loose_folders
 
@@ -28,6 +28,7 @@ class SweptAway(Fault):
 
 def reserve(backend: Backend, folder: str, size: int) -> None:
     """List a folder that is about to get `size` bytes."""
+    keep_room(backend.engine)
     due_at = clock() + backend.settings.lease_seconds + size / _SLOWEST_BYTES_PER_SECOND
     with backend.engine.begin() as connection:
         listed = upsert(connection, loose_folders).values(folder=folder, due_at=due_at, condemned=False)

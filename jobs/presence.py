@@ -8,17 +8,19 @@ from typing import Literal
 
 from sqlalchemy import Engine, delete, or_, select
 
+from dsp.errors import InputError
+from dsp.models import check_transcription
 from jobs.backend import Backend
 from jobs.database import clock, upsert
 from jobs.tables import processes
 
-Role = Literal["worker", "sweeper"]
+Role = Literal["warming", "worker", "sweeper"]  # A worker is warming until it can take jobs.
 
 _HERE = processes.c.host == socket.gethostname()
 
 
 def report(backend: Backend, role: Role) -> None:
-    values = {"role": role, "alive_until": clock() + backend.settings.lease_seconds}
+    values = {"role": role, "alive_until": clock() + backend.settings.lease_seconds, "transcribes": _can_transcribe()}
     with backend.engine.begin() as connection:
         alive = upsert(connection, processes).values(host=socket.gethostname(), pid=os.getpid(), **values)
         connection.execute(alive.on_conflict_do_update(index_elements=["host", "pid"], set_=values))
@@ -40,3 +42,11 @@ def alive(engine: Engine, *, here: bool = False, pids: Collection[int] = ()) -> 
         query = query.where(processes.c.pid.in_(pids))
     with engine.connect() as connection:
         return Counter(connection.scalars(query))
+
+
+def _can_transcribe() -> bool:
+    try:
+        check_transcription()
+    except InputError:
+        return False
+    return True

@@ -60,7 +60,7 @@ class Settings(BaseSettings, Limits):
     def _urls_are_of_known_kinds(self) -> Self:
         for name, starts in {
             "database_url": ("sqlite:///", "postgresql://", "postgres://", "postgresql+psycopg://"),
-            "broker_url": ("redis://", "rediss://", "sqla+sqlite:///"),
+            "broker_url": ("redis://", "rediss://"),
             "storage_url": ("s3://", "file:///", "/"),
         }.items():
             if (url := getattr(self, name)) and not url.startswith(starts):

@@ -1,12 +1,15 @@
 """Fixtures that start real servers. tests/support/deployments.py says what a server offers."""
 
+import os
 from contextlib import ExitStack
 
 import pytest
 import soundfile
 
-from tests.support.deployments import ROOT, Embedded
+from tests.support.deployments import MODELS, ROOT, Embedded
 from tests.support.programs import S3, Postgres, Redis
+
+os.environ |= MODELS
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,15 @@
-"""`unmingle worker`: a Celery worker with one task."""
+"""`unmingle worker`: takes jobs when the broker says that one waits or, without a broker, when the database changes."""
 
 import logging
 import os
+from collections.abc import Callable
 from contextlib import closing, suppress
 
 from celery.worker import state
 
 from jobs import presence
 from jobs.backend import Backend
+from jobs.database import Changes
 from jobs.errors import Fault
 from jobs.queue import TASK
 from jobs.scratch import clear_abandoned
@@ -22,34 +24,26 @@ def work(backend: Backend) -> None:
     """Returns after a stop signal, with any running job handed back."""
     stop = StopSignal(_end_celerys_loop)
     seconds = backend.settings.lease_seconds / 4
+    role: presence.Role = "warming"
     repeat("clearing scratch", lambda: clear_abandoned(backend.storage.scratch), seconds, stop)
+    reporting = repeat("reporting alive", lambda: presence.report(backend, role), seconds, stop)
+
+    def report_ready() -> None:
+        nonlocal role
+        role = "worker"
+        log.info("worker ready")
+        with suppress(Exception):  # This only spares the wait for the next report, which logs what fails.
+            presence.report(backend, role)
+
     with closing(Runner(backend, stop)) as runner, suppress(Stopping):
         _prepare(runner, stop)
-        celery = backend.queue.celery
-
-        # Acknowledged on receipt: leases and the sweeper are the only retry, since the broker's would run a job twice.
-        @celery.task(name=TASK, shared=False)
-        def take_waiting_jobs() -> None:
-            runner.drain()
-
-        def report_ready(_: object) -> None:
-            log.info("worker ready")
-            repeat("reporting alive", lambda: presence.report(backend, "worker"), seconds, stop)
-
-        celery.set_current()
-        celery.WorkController(
-            pool_cls="solo",
-            concurrency=1,
-            without_mingle=True,
-            without_gossip=True,
-            without_heartbeat=True,
-            ready_callback=report_ready,
-        ).start()
+        if backend.queue.has_broker:
+            _follow_broker(backend, runner, report_ready)
+        else:
+            report_ready()
+            _watch_database(backend, runner, stop)
+    reporting.join(1)
     presence.forget(backend.engine, os.getpid())
-
-
-def _end_celerys_loop() -> None:
-    state.should_stop = 0  # The exit code.
 
 
 def _prepare(runner: Runner, stop: StopSignal) -> None:
@@ -61,3 +55,36 @@ def _prepare(runner: Runner, stop: StopSignal) -> None:
             log.error("preparing failed, and is tried again: %s", error)
             stop.wait(1)
     raise Stopping
+
+
+def _watch_database(backend: Backend, runner: Runner, stop: StopSignal) -> None:
+    with closing(Changes(backend.engine)) as changes:
+
+        def take_waiting_jobs() -> None:
+            changes.wait(stop.wait)
+            runner.drain()
+
+        repeat("taking jobs", take_waiting_jobs, 0, stop).join()
+
+
+def _follow_broker(backend: Backend, runner: Runner, report_ready: Callable[[], None]) -> None:
+    celery = backend.queue.celery
+
+    # Acknowledged on receipt: leases and the sweeper are the only retry, since the broker's would run a job twice.
+    @celery.task(name=TASK, shared=False)
+    def take_waiting_jobs() -> None:
+        runner.drain()
+
+    celery.set_current()
+    celery.WorkController(
+        pool_cls="solo",
+        concurrency=1,
+        without_mingle=True,
+        without_gossip=True,
+        without_heartbeat=True,
+        ready_callback=lambda _: report_ready(),
+    ).start()
+
+
+def _end_celerys_loop() -> None:
+    state.should_stop = 0  # The exit code.

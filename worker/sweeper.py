@@ -46,7 +46,8 @@ def sweep(backend: Backend) -> None:
     stop = StopSignal()
     slow = backend.settings.lease_seconds / 4
     repeat("watching leases", _LeaseWatch(backend), _TICK_SECONDS, stop)
-    repeat("announcing waiting jobs", lambda: _announce_forgotten(backend), _TICK_SECONDS, stop)
+    if backend.queue.has_broker:
+        repeat("announcing waiting jobs", lambda: _announce_forgotten(backend), _TICK_SECONDS, stop)
     repeat("sending webhooks", Sender(backend).send_due, _TICK_SECONDS, stop)
     repeat("removing loose files", lambda: folders.sweep(backend), slow, stop)
     repeat("clearing scratch", lambda: clear_abandoned(backend.storage.scratch), slow, stop)

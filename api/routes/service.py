@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
@@ -14,6 +14,7 @@ from api.context import Owner, Service
 from api.documents import Health
 from api.metrics import Metrics
 from dsp.catalog import METHODS, ArrayKind
+from dsp.models import voice_status
 from jobs import presence
 from jobs.errors import Refusal
 
@@ -38,6 +39,11 @@ class Methods(BaseModel):
     methods: list[Method]
 
 
+class Readiness(Health):
+    voice_model: Literal["ready", "off", "missing"] = Field(description="Jobs also run without it.")
+    detail: str
+
+
 @router.get("/v1/methods")
 async def list_methods() -> Methods:
     return Methods(methods=[Method.model_validate(method) for method in METHODS.values()])
@@ -50,7 +56,7 @@ async def health() -> Health:
 
 
 @router.get("/readyz", responses=problems.documented(503))
-def readiness(backend: Service) -> Health:
+def readiness(backend: Service) -> Readiness:
     """A job sent now would be stored, run and looked after."""
     checks: dict[str, Callable[[], object]] = {
         "database": lambda: presence.alive(backend.engine),
@@ -63,7 +69,8 @@ def readiness(backend: Service) -> Health:
         missing += [role for role in ("worker", "sweeper") if not alive[role]]
     if missing:
         raise Refusal("unavailable", f"not ready: {', '.join(missing)}")
-    return Health()
+    voice = voice_status()
+    return Readiness(voice_model=voice.state, detail=voice.detail)
 
 
 @router.get("/metrics", response_class=PlainTextResponse, responses=problems.documented(401, 503))

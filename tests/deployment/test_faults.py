@@ -177,7 +177,7 @@ def test_cancel_and_delete_stop_the_computation(deployment, trial, method):
     assert deployment.http.get(f"/v1/jobs/{job_id}").json()["status"] == ("canceled" if method == "POST" else 404)
 
 
-@both
+@scaled
 def test_duplicate_messages(deployment, trial):
     with trial.running_job() as (job_id, _):
         for _ in range(20):

@@ -1,5 +1,6 @@
 """Starting and stopping."""
 
+import re
 import signal
 import socket
 
@@ -25,7 +26,8 @@ def test_it_refuses_to_start_open_beyond_loopback(unmingle, command):
 
 
 def test_mistakes_get_one_clear_message(unmingle):
-    assert unmingle("worker") == (1, "unmingle: the database's schema is empty, not 0001; run unmingle migrate\n")
+    status, message = unmingle("worker")
+    assert status == 1 and re.fullmatch(r"unmingle: .* schema is empty, not \d+; run unmingle migrate\n", message)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         status, message = unmingle("serve", "--port", str(taken.getsockname()[1]))
     assert status == 2 and "already in use" in message

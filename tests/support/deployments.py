@@ -21,6 +21,8 @@ from tests.support.programs import S3, Postgres, Redis, Started, eventually, fre
 
 ROOT = Path(__file__).parents[2]
 UNMINGLE = (sys.executable, "-P", "-m", "unmingle")
+# Whatever models the machine has, a test runs without the voice model unless it asks for one.
+MODELS = {"UNMINGLE_VOICE_MODEL": "off", "UNMINGLE_WHISPER_MODEL": "openai/whisper-base"}
 
 
 class Deployment(Started):
@@ -37,7 +39,7 @@ class Deployment(Started):
         self.http = httpx.Client(base_url=self.url, timeout=150, trust_env=False)
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(("UNMINGLE_", "AWS_"))}
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # Without bytecode, each of many starts takes twice as long.
-        self.env |= {"UNMINGLE_DATA_DIR": str(folder / "data"), "OMP_NUM_THREADS": str(threads)}
+        self.env |= MODELS | {"UNMINGLE_DATA_DIR": str(folder / "data"), "OMP_NUM_THREADS": str(threads)}
         self.env |= {f"UNMINGLE_{name.upper()}": str(value) for name, value in settings.items()}
         self._started = []
 

@@ -17,7 +17,7 @@ def frozen(deployment, processes):
     the freeze is timed between writes.
     """
     if isinstance(deployment, Embedded):
-        with _write_lock(deployment, "unmingle.db"), _write_lock(deployment, "queue.db"):
+        with _write_lock(deployment):
             _each(processes, _suspend)
     else:
         _each(processes, _suspend)
@@ -37,8 +37,8 @@ def stopped(program):
 
 
 @contextmanager
-def _write_lock(deployment, name):
-    with closing(sqlite3.connect(deployment.files.parent / name, timeout=60)) as database:
+def _write_lock(deployment):
+    with closing(sqlite3.connect(deployment.files.parent / "unmingle.db", timeout=60)) as database:
         database.execute("BEGIN EXCLUSIVE")
         yield
 

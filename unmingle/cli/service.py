@@ -34,8 +34,14 @@ def add_commands(subparsers: Any) -> None:
     actions = keys.add_subparsers(title="actions", metavar="ACTION", required=True)
     add(actions, "create", "make a key, and print it once", work="create_key").add_argument("name", metavar="NAME")
     add(actions, "list", "show the keys' names", work="list_keys")
-    add(actions, "rotate", "replace a key; its jobs stay", work="rotate_key").add_argument("name", metavar="NAME")
+    add(actions, "rotate", "replace a key and its webhook secret; its jobs stay", work="rotate_key").add_argument(
+        "name", metavar="NAME"
+    )
     add(actions, "revoke", "turn a key off; its jobs stay", work="revoke_key").add_argument("name", metavar="NAME")
+    for name, summary in ("grant", "let a key's jobs fetch recordings from a place in S3"), ("ungrant", "end a grant"):
+        action = add(actions, name, summary)
+        action.add_argument("name", metavar="NAME")
+        action.add_argument("prefix", metavar="s3://BUCKET/FOLDER")
 
 
 def _run(args: argparse.Namespace) -> int:

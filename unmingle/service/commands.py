@@ -10,9 +10,11 @@ from contextlib import suppress
 from sqlalchemy.exc import OperationalError
 
 from dsp.errors import InputError
-from jobs import accounts, logs, presence, schema
+from dsp.models import ModelError, fetch_voice_model
+from jobs import accounts, grants, logs, presence, schema
 from jobs.backend import Backend
-from jobs.errors import Refusal
+from jobs.database import keep_room
+from jobs.errors import Fault, Refusal
 from jobs.settings import Settings
 from unmingle.service import listening, supervisor
 
@@ -26,7 +28,7 @@ def run(args: Namespace) -> int:
     logs.configure(settings, args.work)
     try:
         return _COMMANDS[args.work](Backend.open(settings), args) or 0
-    except Refusal as error:
+    except (Refusal, ModelError) as error:
         print(f"unmingle: {error}", file=sys.stderr)
         return 1 if error.code == "unavailable" else 2
     except OperationalError as error:
@@ -39,8 +41,8 @@ def migrate(backend: Backend, args: Namespace) -> None:
     accounts.ensure_local(backend.engine)
     if backend.settings.first_key and not accounts.has_keys(backend.engine):
         accounts.create_key(backend.engine, "first", backend.settings.first_key)
-    if backend.queue.is_embedded:
-        backend.queue.length()  # Makes its tables, which two processes cannot do at once.
+    with suppress(Fault):  # A service on a full disk must start, so that jobs can be deleted.
+        keep_room(backend.engine)
 
 
 def serve(backend: Backend, args: Namespace) -> int:
@@ -48,6 +50,7 @@ def serve(backend: Backend, args: Namespace) -> int:
         raise InputError("invalid_option", f"--workers is {args.workers}, but must be 0 or more")
     migrate(backend, args)
     with listening.listen(backend, args.host, args.port) as listener:
+        fetch_voice_model(log.info)
         return supervisor.supervise(backend, listener, args.workers)
 
 
@@ -55,6 +58,7 @@ def api(backend: Backend, args: Namespace) -> None:
     from api.server import serve
 
     schema.require_current(backend.engine)
+    fetch_voice_model(log.info)  # To make voiceprints of samples.
     with suppress(ValueError, OSError):  # Each poller holds a socket, and the usual limit is 1024, or 256 on macOS.
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 10_240) if hard < 0 else hard, hard))
@@ -71,6 +75,7 @@ def worker(backend: Backend, args: Namespace) -> None:
     from worker.main import work
 
     schema.require_current(backend.engine)
+    fetch_voice_model(log.info)
     work(backend)
 
 
@@ -99,12 +104,14 @@ def list_keys(backend: Backend, args: Namespace) -> None:
     for account in accounts.listed(backend.engine):
         if account.key_digest:
             state = "revoked" if account.revoked_at else "active"
-            print(f"{account.name}\t{state}\tmade {account.created_at:%Y-%m-%d}\t{account.stored_bytes:,} bytes")
+            facts = state, f"made {account.created_at:%Y-%m-%d}", f"{account.stored_bytes:,} bytes"
+            print(account.name, *facts, *(account.s3_prefixes or []), sep="\t")
 
 
 def rotate_key(backend: Backend, args: Namespace) -> None:
     schema.require_current(backend.engine)
     print(accounts.rotate_key(backend.engine, args.name))
+    print("Its webhook secret is new too: give receivers the one in GET /v1/account within 24 hours.", file=sys.stderr)
 
 
 def revoke_key(backend: Backend, args: Namespace) -> None:
@@ -112,7 +119,20 @@ def revoke_key(backend: Backend, args: Namespace) -> None:
     accounts.revoke_key(backend.engine, args.name)
 
 
+def grant(backend: Backend, args: Namespace) -> None:
+    schema.require_current(backend.engine)
+    grants.grant(backend, args.name, args.prefix)
+
+
+def ungrant(backend: Backend, args: Namespace) -> None:
+    schema.require_current(backend.engine)
+    grants.ungrant(backend, args.name, args.prefix)
+
+
 _COMMANDS = {
     command.__name__: command
-    for command in (migrate, serve, api, worker, sweeper, health, create_key, list_keys, rotate_key, revoke_key)
+    for command in (
+        *(migrate, serve, api, worker, sweeper, health),
+        *(create_key, list_keys, rotate_key, revoke_key, grant, ungrant),
+    )
 }

@@ -92,10 +92,8 @@ def _until_ready(backend: Backend, parts: list[_Part], stop: StopSignal) -> bool
             break
         _restart_dead(backend, parts)
         with suppress(SQLAlchemyError):
-            if (
-                presence.alive(backend.engine, here=True, pids=[part.process.pid for part in parts]).total()
-                >= len(parts) - 1
-            ):
+            alive = presence.alive(backend.engine, here=True, pids=[part.process.pid for part in parts])
+            if alive["worker"] + alive["sweeper"] >= len(parts) - 1:
                 return True
     return False
 
