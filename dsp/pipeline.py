@@ -15,15 +15,14 @@ from dsp.export.sound import Sounds, write_sounds
 from dsp.limits import Limits
 from dsp.made_up import made_up_recordings
 from dsp.metrics import score_tracks
-from dsp.names import made_unique
 from dsp.options import Options
 from dsp.progress import Progress, Stages
-from dsp.read.load import Loaded, NewScratch, load, load_reference
-from dsp.read.precheck import Prechecked, precheck
+from dsp.read.load import Loaded, load, load_references
+from dsp.read.precheck import precheck
 from dsp.report import applied_gain, in_speaking_order, report
-from dsp.result import Notice, Result
+from dsp.result import Result
 from dsp.separation import BASE_RATE, Recording, Separation, Tracks, Turn
-from dsp.signals import ScratchSignal, Signal
+from dsp.signals import ScratchSignal
 
 # Where each stage ends, as a share of the whole job. Scoring takes long only with references.
 _STAGE_ENDS = {"reading": 0.06, "separating": 0.94, "scoring": 0.95, "writing": 1.0}
@@ -59,12 +58,19 @@ def separate(
         reading = stage("reading")
         loaded = load(checked, options, scratch, limits, reading)
         turns, notices = checked.guide.within(loaded.input.duration) if checked.guide else ((), [])
-        voices = _load_references(checked, scratch, loaded.rate, limits, notices, lambda _: reading(1))
+        voices, damage = load_references(
+            checked.references,
+            scratch,
+            rate=loaded.rate,
+            seconds=loaded.input.duration,
+            limits=limits,
+            progress=lambda _: reading(1),
+        )
+        notices += damage
 
         tracks = stack.enter_context(closing(Tracks(loaded.channels.length, folder=folder)))
-        found = in_speaking_order(
-            _run_method(loaded, turns, tracks, options, stage("separating")), loaded.input.duration
-        )
+        found = _run_method(loaded, turns, tracks, options, stage("separating"))
+        found = in_speaking_order(loaded.with_far_end(found, tracks), loaded.input.duration)
         sounds = Sounds(loaded.first_channel, [tracks[one.track] for one in found.talkers], loaded.rate, loaded.level)
 
         segments = [talker.segments for talker in found.talkers]
@@ -73,7 +79,7 @@ def separate(
             sounds.mixture,
             voices,
             rate=sounds.rate,
-            reference_rate=min((take.rate for take in checked.references), default=BASE_RATE),
+            reference_rate=min((one.rate for one in checked.references), default=BASE_RATE),
             segments=segments,
             options=options,
             progress=stage("scoring"),
@@ -96,18 +102,6 @@ def warm_up() -> None:
             path = Path(folder, f"{options.format}.wav")
             soundfile.write(path, samples.T, BASE_RATE)
             separate([path], Path(folder, options.format), options)
-
-
-def _load_references(
-    checked: Prechecked, scratch: NewScratch, rate: int, limits: Limits, notices: list[Notice], progress: Progress
-) -> dict[str, Signal]:
-    voices = {}
-    for name, take in zip(
-        made_unique(take.files[0].name for take in checked.references), checked.references, strict=True
-    ):
-        voices[name], damage = load_reference(take, scratch, rate=rate, limits=limits, progress=progress)
-        notices += damage
-    return voices
 
 
 def _run_method(

@@ -2,10 +2,13 @@
 
 import tempfile
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
+
+from dsp.progress import Progress, no_progress
 
 _SAMPLE = np.dtype(np.float32)
 _PAGE_SAMPLES = 1 << 16
@@ -84,6 +87,10 @@ class ScratchSignal:
         self._file.seek(sample * self.channels * _SAMPLE.itemsize)
 
 
+NewScratch = Callable[[int], ScratchSignal]
+"""Makes an empty signal with that many channels. The caller closes it."""
+
+
 class Mixed:
     """The channels `matrix @ (signal - offsets)`, worked out as they are read."""
 
@@ -103,6 +110,28 @@ class Mixed:
         if self._offsets is not None:
             samples[:, max(-start, 0) : max(self.length - start, 0)] -= self._offsets
         return samples
+
+
+class Summed:
+    """Two signals of the same shape, added as they are read."""
+
+    def __init__(self, one: Signal, other: Signal) -> None:
+        self._one, self._other = one, other
+        self.channels, self.length = one.channels, one.length
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        return self._one.read(start, stop) + self._other.read(start, stop)
+
+
+def step_powers(signal: Signal, step: int, progress: Progress = no_progress) -> np.ndarray:
+    """The energy of all channels in each run of `step` samples."""
+    powers, at_once = np.zeros(-(-signal.length // step)), max(_PAGE_SAMPLES // step, 1)
+    for first in range(0, len(powers), at_once):
+        piece = powers[first : first + at_once]
+        steps = signal.read(first * step, (first + len(piece)) * step).reshape(signal.channels, -1, step)
+        piece[:] = np.einsum("csn,csn->s", steps, steps)
+        progress(first / len(powers))
+    return powers
 
 
 def _pages(start: int, stop: int) -> range:

@@ -6,18 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from dsp.metrics.alignment import find_delay
+from dsp.delays import find_delay
 from dsp.metrics.bss_eval import RATIO_LIMIT_DB, BssEval, bss_eval, si_sdr_db
 from dsp.metrics.frames import Unscorable
 from dsp.metrics.llr import llr
 from dsp.metrics.pesq import pesq
 from dsp.metrics.stoi import stoi
-from dsp.metrics.views import Shifted, resampled
+from dsp.names import quoted
 from dsp.options.scoring import Metric
 from dsp.progress import Progress, part
 from dsp.result import Scores
 from dsp.separation import BASE_RATE
 from dsp.signals import Signal
+from dsp.views import Shifted, resampled
 
 FIELDS: dict[Metric, tuple[str, ...]] = {
     "sdr": ("sdr_db", "sdr_gain_db"),
@@ -67,7 +68,17 @@ def add_reference_scores(
     *tracks, mixture = map(in_band, (*tracks, mixture))
     count = len(references) + 1 + len(tracks) * len(fields)
     steps = (part(progress, step / count, (step + 1) / count) for step in range(count))
-    lined_up = [_lined_up(name, in_band(signal), mixture, next(steps)) for name, signal in references.items()]
+    delays = {name: find_delay(in_band(signal), mixture, progress=next(steps)) for name, signal in references.items()}
+    lined_up = [
+        _lined_up(name, in_band(references[name]), delay, mixture.length)
+        for name, delay in delays.items()
+        if delay is not None
+    ]
+    unheard = ", ".join(quoted(name) for name, delay in delays.items() if delay is None)
+    if not lined_up:
+        for score in scores:
+            score.reasons |= dict.fromkeys(fields, f"no reference is heard in the recording: {unheard}")
+        return
     table = bss_eval([one.leading for one in lined_up], [*tracks, mixture], progress=next(steps))
     related = table.sdr_db[:, :-1] > -RATIO_LIMIT_DB
     rows, columns = linear_sum_assignment(table.sdr_db[:, :-1], maximize=True)
@@ -75,11 +86,13 @@ def add_reference_scores(
     for column, (score, track) in enumerate(zip(scores, tracks, strict=True)):
         if column not in pairs:
             reason = (
-                "every reference with sound in it matches another track better"
+                "every reference that is heard matches another track better"
                 if related[:, column].any()
                 else "the track is silent whenever a reference has sound"
             )
-            score.reasons |= dict.fromkeys(fields, reason)
+            score.reasons |= dict.fromkeys(
+                fields, f"{reason}; not heard in the recording: {unheard}" if unheard else reason
+            )
             continue
         reference = lined_up[pairs[column]]
         score.reference, score.reference_shift_s = reference.name, reference.shift / BASE_RATE
@@ -97,12 +110,9 @@ def add_reference_scores(
                 score.reasons[field] = str(error)
 
 
-def _lined_up(name: str, signal: Signal, mixture: Signal, progress: Progress) -> _Reference:
-    delay = find_delay(signal, mixture, progress=progress)
-    shift, lead = (0, 0) if delay is None or delay in UNSHIFTED_DELAYS else (delay, FILTER_LEAD)
-    return _Reference(
-        name, shift, Shifted(signal, shift, mixture.length), Shifted(signal, shift - lead, mixture.length)
-    )
+def _lined_up(name: str, signal: Signal, delay: int, length: int) -> _Reference:
+    shift, lead = (0, 0) if delay in UNSHIFTED_DELAYS else (delay, FILTER_LEAD)
+    return _Reference(name, shift, Shifted(signal, shift, length), Shifted(signal, shift - lead, length))
 
 
 def _from_table(table: BssEval, field: str, row: int, column: int) -> float:

@@ -7,10 +7,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from dsp.metrics.frames import Unscorable, hann, speech_frames
-from dsp.metrics.views import resampled
 from dsp.progress import Progress, no_progress
 from dsp.separation import BASE_RATE
 from dsp.signals import Signal
+from dsp.views import resampled
 
 # All fixed by the paper.
 RATE = 10_000

@@ -1,6 +1,7 @@
-"""Decoding a take once, into a scratch file at the working rate, while watching its level."""
+"""Decoding a recording once, at the working rate, while watching its level."""
 
-from collections.abc import Generator, Sequence
+import sys
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -12,9 +13,8 @@ from dsp.errors import InputError
 from dsp.limits import Limits
 from dsp.progress import Progress
 from dsp.read.file import Blocks
-from dsp.read.take import Take
+from dsp.read.fileset import FileSet
 from dsp.result import Notice
-from dsp.signals import ScratchSignal
 from dsp.threads import thread_count
 
 # Beyond this, a float sample is a misread byte pattern, and squares of sums would overflow.
@@ -34,23 +34,31 @@ class Decoded:
     flat_tops: int = 0
     sums: np.ndarray = field(default_factory=lambda: np.zeros(1))
     loudness: list[float] = field(default_factory=list)
-    """The first channel's rapid changes, about every quarter second. Hum and offsets hardly count."""
+    """The channels' rapid changes, about every quarter second. Hum and offsets hardly count."""
     notices: list[Notice] = field(default_factory=list)
 
 
 def decode(
-    take: Take, picks: Sequence[int], into: ScratchSignal, *, rate: int, limits: Limits, progress: Progress
+    recording: FileSet,
+    picks: Sequence[int],
+    keep: Callable[[np.ndarray], None],
+    *,
+    rate: int,
+    limits: Limits,
+    progress: Progress,
+    only_s: float | None = None,
 ) -> Decoded:
-    """Append the picked channels to `into`, resampled to `rate`."""
-    seen, seconds = Decoded(), take.seconds or _counted_seconds(take, picks, limits, progress)
-    stream = soxr.ResampleStream(take.rate, rate, len(picks)) if take.rate != rate else None
-    with closing(_watched(take, picks, seen, limits)) as blocks, closing(_one_ahead(blocks)) as ahead:
+    """Hand the picked channels to `keep` in pieces shaped (channels, samples), at `rate`, up to `only_s` if given."""
+    seen = Decoded()
+    seconds = only_s or recording.seconds or _counted_seconds(recording, picks, limits, progress)
+    stream = soxr.ResampleStream(recording.rate, rate, len(picks)) if recording.rate != rate else None
+    watched = _watched(recording, picks, seen, limits, round(only_s * recording.rate) if only_s else sys.maxsize)
+    with closing(watched) as blocks, closing(_one_ahead(blocks)) as ahead:
         for block in ahead if thread_count() > 1 else blocks:
-            into.append((stream.resample_chunk(block) if stream else block).T)
-            progress(min(into.length / rate / seconds, 1))
+            keep((stream.resample_chunk(block) if stream else block).T)
+            progress(min(seen.frames / recording.rate / seconds, 1))
     if stream and seen.frames:
-        tail = stream.resample_chunk(np.zeros((0, len(picks)), np.float32), last=True)
-        into.append(tail.T)
+        keep(stream.resample_chunk(np.zeros((0, len(picks)), np.float32), last=True).T)
     if seen.flat_tops >= _FLAT_TOPS:
         message = (
             f"the recording is clipped at {seen.flat_tops} samples or more, which distorts the tracks; record lower"
@@ -59,26 +67,30 @@ def decode(
     return seen
 
 
-def _counted_seconds(take: Take, picks: Sequence[int], limits: Limits, progress: Progress) -> float:
-    """The length of a take that does not state it. Nothing is stored, so one past the limit never touches the disk."""
+def _counted_seconds(recording: FileSet, picks: Sequence[int], limits: Limits, progress: Progress) -> float:
+    """The length of a recording that states none. Nothing is stored, so one past the limit never touches the disk."""
     frames = 0
-    for block in take.blocks(picks, []):
+    for block in recording.blocks(picks, []):
         frames += len(block)
-        limits.check_seconds(frames / take.rate, take.name)
+        limits.check_seconds(frames / recording.rate, recording.name)
         progress(0)
-    return frames / take.rate
+    return frames / recording.rate
 
 
-def _watched(take: Take, picks: Sequence[int], seen: Decoded, limits: Limits) -> Generator[np.ndarray, None, None]:
-    step = round(_LOUDNESS_STEP_S * take.rate)
-    for block in take.blocks(picks, seen.notices):
+def _watched(
+    recording: FileSet, picks: Sequence[int], seen: Decoded, limits: Limits, most_frames: int
+) -> Generator[np.ndarray, None, None]:
+    step = round(_LOUDNESS_STEP_S * recording.rate)
+    for whole in recording.blocks(picks, seen.notices):
+        if not len(block := whole[: most_frames - seen.frames]):
+            return
         peak = float(np.maximum(block.max(), -block.min()))
         if not peak < _LARGEST_SAMPLE:
             frame, channel = np.argwhere(~(np.abs(block) < _LARGEST_SAMPLE))[0]
             raise InputError(
                 "non_finite_samples",
-                f"{take.name} has a sample that is NaN, not finite or absurdly large in channel "
-                f"{picks[channel] + 1} at {(seen.frames + frame) / take.rate:.2f} s; export it again as 24-bit PCM",
+                f"{recording.name} has a sample that is NaN, not finite or absurdly large in channel "
+                f"{picks[channel] + 1} at {(seen.frames + frame) / recording.rate:.2f} s; export it as 24-bit PCM",
             )
         if _AT_THE_TOP * peak > seen.peak:
             seen.flat_tops = 0
@@ -86,9 +98,9 @@ def _watched(take: Take, picks: Sequence[int], seen: Decoded, limits: Limits) ->
         if peak >= max(_AT_THE_TOP * seen.peak, _LOWEST_CLIP_LEVEL):
             seen.flat_tops += _flat_tops(block, _AT_THE_TOP * peak)
         seen.sums = seen.sums + _channel_sums(block)
-        seen.loudness += _loudness(block[:, 0], step, seen.frames)
+        seen.loudness += _loudness(block, step, seen.frames)
         seen.frames += len(block)
-        limits.check_seconds(seen.frames / take.rate, take.name)
+        limits.check_seconds(seen.frames / recording.rate, recording.name)
         yield block
 
 
@@ -105,11 +117,13 @@ def _channel_sums(block: np.ndarray) -> np.ndarray:
     return np.concatenate([rows, block[whole:]]).sum(axis=0, dtype=float)
 
 
-def _loudness(samples: np.ndarray, step: int, frames_before: int) -> list[float]:
+def _loudness(block: np.ndarray, step: int, frames_before: int) -> list[float]:
     """One figure for each step that starts here: the changes at about 4 kHz, which favour speech at any rate."""
-    stride = max(step // 1000, 1)
-    changes = np.abs(np.diff(samples[::stride], append=samples[-1]))
-    return np.add.reduceat(changes, np.arange(-frames_before % step, len(samples), step) // stride).tolist()
+    apart = step // 1000
+    later = block[min(apart, len(block) - 1) :: 4 * apart]
+    changes = np.abs(later - block[:: 4 * apart][: len(later)]).ravel()
+    starts = np.arange(-frames_before % step, len(block), step) // (4 * apart)
+    return np.add.reduceat(changes, np.minimum(starts, len(later) - 1) * block.shape[1]).tolist()
 
 
 def _one_ahead(blocks: Blocks) -> Generator[np.ndarray, None, None]:

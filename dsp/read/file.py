@@ -7,7 +7,7 @@ import numpy as np
 
 from dsp.errors import InputError
 from dsp.names import quoted
-from dsp.result import Notice
+from dsp.result import Notice, TimeStamp
 
 Blocks = Iterator[np.ndarray]
 """Consecutive float32 samples shaped (frames, channels), as files store them. Full scale is 1."""
@@ -27,8 +27,7 @@ class Tags:
     to_ambix: np.ndarray | None = None
     """An extended AmbiX file's own matrix from its channels to W, Y, Z, X."""
     orientation: str | None = None
-    first_frame: int | None = None
-    """The recorder's clock at the file's start, in frames."""
+    time_stamp: TimeStamp | None = None
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Settling the layout: the plan from options and tags, completed and checked by the sound."""
+"""Settling the layout: the channel map from options and tags, completed and checked by the sound."""
 
 from dataclasses import dataclass, replace
 from typing import Literal, Self
@@ -8,10 +8,10 @@ import numpy as np
 from dsp.arrays import BFormat, MicArray, Omnis
 from dsp.errors import InputError
 from dsp.options import Options
+from dsp.read.channel_map import ChannelMap
 from dsp.read.detect import MIXED_UP, SPACED, UNRELATED, Verdict, judge, polarities, readings
 from dsp.read.faults import dead_channels, dead_microphone, dropouts, matching_gains, refuse_copies
 from dsp.read.layouts import B_FORMATS, ORDERS, TURNS, own_order, stood_upright
-from dsp.read.plan import Plan
 from dsp.read.sample import SoundSample
 from dsp.read.side import DEFAULT_SIDE_CM, clearly_other_side_cm, looks_like_a_line
 from dsp.result import Notice
@@ -39,57 +39,57 @@ class Layout:
         return replace(self, notices=self.notices + notices)
 
 
-def identify(plan: Plan, sample: SoundSample, options: Options) -> Layout:
+def identify(mapped: ChannelMap, sample: SoundSample, options: Options) -> Layout:
     """Raises `InputError` where the channels cannot work, or nothing settles what they are."""
     as_stored = np.eye(sample.channels)
     if sample.has_speech:
-        _refuse_faults(plan, sample)
-    elif not plan.format:
+        _refuse_faults(mapped, sample)
+    elif not mapped.format:
         message = "only silence or steady noise was heard, so the format is unknown; set it to look for talkers anyway"
         return Layout(as_stored, notices=(Notice(code="no_speech", message=message),))
-    judged = sample.channels <= 4 and plan.to_ambix is None
-    matrices = readings(sample.channels, plan.orientation, plan.roles) if judged else {}
+    judged = sample.channels <= 4 and mapped.to_ambix is None
+    matrices = readings(sample.channels, mapped.orientation, mapped.roles) if judged else {}
     verdict = judge(sample, matrices) if judged else Verdict({})
 
-    layout, notices = _checked(plan.format, plan, verdict) if plan.format else _chosen(plan, verdict, sample)
-    known = Layout(as_stored, BFormat(), layout, plan.format_from or "sound", notices=notices)
-    if plan.to_ambix is not None:
-        return replace(known, matrix=stood_upright(plan.to_ambix, plan.orientation))
+    layout, notices = _checked(mapped.format, mapped, verdict) if mapped.format else _chosen(mapped, verdict, sample)
+    known = Layout(as_stored, BFormat(), layout, mapped.format_from or "sound", notices=notices)
+    if mapped.to_ambix is not None:
+        return replace(known, matrix=stood_upright(mapped.to_ambix, mapped.orientation))
     if layout in ORDERS:
-        return replace(known, matrix=matrices[layout]).warning(*_silent_axes(plan, layout, sample))
+        return replace(known, matrix=matrices[layout]).warning(*_silent_axes(mapped, layout, sample))
 
     signs = polarities(sample)
     known = replace(known, matrix=np.diag(signs * matching_gains(sample)))
-    known = known.warning(*dropouts(sample, plan.numbers), *_inverted(plan, signs))
+    known = known.warning(*dropouts(sample, mapped.numbers), *_inverted(mapped, signs))
     if layout == "triangle":
         righted = replace(sample, spectra=sample.spectra * signs[:, None, None]) if signs.min() < 0 else sample
-        return _triangle(known, plan, righted, options.side_cm, spaced=not verdict.contradicts(SPACED))
-    positions_m = np.array(options.mic_positions) @ TURNS[plan.orientation].T
+        return _triangle(known, mapped, righted, options.side_cm, spaced=not verdict.contradicts(SPACED))
+    positions_m = np.array(options.positions) @ TURNS[mapped.orientation].T
     array = Omnis(positions_m)
     return replace(known, array=array).warning(*_in_a_line(array))
 
 
-def _refuse_faults(plan: Plan, sample: SoundSample) -> None:
-    spaced = plan.format in ("triangle", "array")
-    refuse_copies(sample, plan.numbers, spaced=spaced)
+def _refuse_faults(mapped: ChannelMap, sample: SoundSample) -> None:
+    spaced = mapped.format in ("triangle", "array")
+    refuse_copies(sample, mapped.numbers, spaced=spaced)
     dead = dead_channels(sample, spaced=spaced)
     # An axis of B-format may be silent, but not W, and not every axis.
-    pressure = plan.roles.index("W") if plan.roles and "W" in plan.roles else 0
-    if dead and (spaced or plan.format == "a-format" or pressure in dead or len(dead) == sample.channels - 1):
-        raise dead_microphone([plan.numbers[channel] for channel in dead])
+    pressure = mapped.roles.index("W") if mapped.roles and "W" in mapped.roles else 0
+    if dead and (spaced or mapped.format == "a-format" or pressure in dead or len(dead) == sample.channels - 1):
+        raise dead_microphone([mapped.numbers[channel] for channel in dead])
 
 
-def _checked(planned: str, plan: Plan, verdict: Verdict) -> tuple[str, tuple[Notice, ...]]:
+def _checked(planned: str, mapped: ChannelMap, verdict: Verdict) -> tuple[str, tuple[Notice, ...]]:
     """The planned layout, and a warning if the sound is against it."""
-    if plan.level_unknown and verdict.candidates and set(verdict.candidates) <= set(B_FORMATS):
+    if mapped.level_unknown and verdict.candidates and set(verdict.candidates) <= set(B_FORMATS):
         return _levels_heard(planned, verdict)
     expected = planned if planned in ORDERS else SPACED
     # Across a wide array, microphones that are right do sound unrelated.
     if not verdict.contradicts(expected) or (planned == "array" and verdict.decided == UNRELATED):
         return planned, ()
-    source = "format is" if plan.format_from == "option" else "the file says it is"
+    source = "format is" if mapped.format_from == "option" else "the file says it is"
     message = (
-        f"{source} {planned}, but it sounds like {_in_words(verdict.candidates, plan)}; "
+        f"{source} {planned}, but it sounds like {_in_words(verdict.candidates, mapped)}; "
         "if the directions or tracks are wrong, correct format or channels"
     )
     return planned, (Notice(code="format_contradicted", message=message),)
@@ -105,7 +105,7 @@ def _levels_heard(usual: str, verdict: Verdict) -> tuple[str, tuple[Notice, ...]
     return used, (Notice(code="format_uncertain", message=message),)
 
 
-def _chosen(plan: Plan, verdict: Verdict, sample: SoundSample) -> tuple[str, tuple[Notice, ...]]:
+def _chosen(mapped: ChannelMap, verdict: Verdict, sample: SoundSample) -> tuple[str, tuple[Notice, ...]]:
     """The layout that the sound decides on. Three coincident channels follow a convention only in FuMa."""
     allowed = {SPACED: "triangle", "fuma": "fuma"} if sample.channels == 3 else {layout: layout for layout in ORDERS}
     dead = dead_channels(sample)
@@ -113,12 +113,12 @@ def _chosen(plan: Plan, verdict: Verdict, sample: SoundSample) -> tuple[str, tup
     if (layout := allowed.get(verdict.decided or "")) and not (dead and sample.channels == 3):
         message = (
             f"the file does not say what its channels are; they sound like {layout}, but could be "
-            f"{_in_words(verdict.runners_up, plan)}; set format if you know"
+            f"{_in_words(verdict.runners_up, mapped)}; set format if you know"
         )
         return layout, (Notice(code="format_uncertain", message=message),) if verdict.runners_up else ()
 
     if dead and (sample.channels == 3 or len(verdict.candidates) < 2):
-        hint = dead_microphone([plan.numbers[channel] for channel in dead])
+        hint = dead_microphone([mapped.numbers[channel] for channel in dead])
         raise InputError(hint.code, f"{hint.message}; if this is B-format, set format")
     if verdict.decided == SPACED:
         remedy = "which is not B-format; set format to array and give mic_positions"
@@ -129,35 +129,37 @@ def _chosen(plan: Plan, verdict: Verdict, sample: SoundSample) -> tuple[str, tup
         remedy = f"so set format to {choices}, or to array with mic_positions"
     heard = "their sound does not settle it"
     if verdict.costs:
-        heard = f"they sound most like {_in_words(verdict.candidates, plan)}"
+        heard = f"they sound most like {_in_words(verdict.candidates, mapped)}"
     raise InputError(
         "ambiguous_format", f"the file does not say what its {sample.channels} channels are, and {heard}, {remedy}"
     )
 
 
-def _in_words(layouts: list[str], plan: Plan) -> str:
-    return " or ".join(_HEARD.get(layout, layout).format(*plan.numbers) for layout in layouts)
+def _in_words(layouts: list[str], mapped: ChannelMap) -> str:
+    return " or ".join(_HEARD.get(layout, layout).format(*mapped.numbers) for layout in layouts)
 
 
-def _silent_axes(plan: Plan, layout: str, sample: SoundSample) -> tuple[Notice, ...]:
+def _silent_axes(mapped: ChannelMap, layout: str, sample: SoundSample) -> tuple[Notice, ...]:
     """A silent Z is a horizontal microphone, but a silent X or Y is a fault."""
-    roles = plan.roles or own_order(layout, sample.channels)
+    roles = mapped.roles or own_order(layout, sample.channels)
     dead = [channel for channel in dead_channels(sample) if roles[channel] in ("X", "Y") and sample.has_speech]
     message = "channel {} ({}) is silent, so talkers on either side of that axis cannot be told apart"
-    return tuple(Notice(code="dead_channel", message=message.format(plan.numbers[at], roles[at])) for at in dead)
+    return tuple(Notice(code="dead_channel", message=message.format(mapped.numbers[at], roles[at])) for at in dead)
 
 
-def _inverted(plan: Plan, signs: np.ndarray) -> list[Notice]:
-    message = f"channel {{}} has the opposite polarity to channel {plan.numbers[0]}; that was corrected"
+def _inverted(mapped: ChannelMap, signs: np.ndarray) -> list[Notice]:
+    message = f"channel {{}} has the opposite polarity to channel {mapped.numbers[0]}; that was corrected"
     return [
-        Notice(code="inverted_channel", message=message.format(plan.numbers[at])) for at in np.flatnonzero(signs < 0)
+        Notice(code="inverted_channel", message=message.format(mapped.numbers[at])) for at in np.flatnonzero(signs < 0)
     ]
 
 
-def _triangle(known: Layout, plan: Plan, sample: SoundSample, stated_cm: float | None, *, spaced: bool) -> Layout:
+def _triangle(
+    known: Layout, mapped: ChannelMap, sample: SoundSample, stated_cm: float | None, *, spaced: bool
+) -> Layout:
     side_cm = stated_cm or DEFAULT_SIDE_CM
     # Rolled over, microphones 2 and 3 change places.
-    matrix = known.matrix[[0, 2, 1]] if plan.orientation == "upside-down" else known.matrix
+    matrix = known.matrix[[0, 2, 1]] if mapped.orientation == "upside-down" else known.matrix
     layout = replace(
         known,
         matrix=matrix,

@@ -1,92 +1,114 @@
 """From checked files to the canonical channels that methods take."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from dsp.errors import InputError
 from dsp.limits import Limits
+from dsp.names import made_unique
 from dsp.options import Options
-from dsp.progress import Progress
+from dsp.progress import Progress, part
 from dsp.read.decode import decode
+from dsp.read.fileset import FileSet
 from dsp.read.identify import Layout, identify
+from dsp.read.playback import FarEnd
 from dsp.read.precheck import Prechecked, check_recording
 from dsp.read.sample import SoundSample
-from dsp.read.take import Take
 from dsp.result import Input, Notice
-from dsp.separation import BASE_RATE
-from dsp.signals import Mixed, ScratchSignal, Signal
-
-NewScratch = Callable[[int], ScratchSignal]
-"""Makes an empty signal with that many channels. The caller closes it."""
+from dsp.separation import BASE_RATE, Separation, Tracks
+from dsp.signals import Mixed, NewScratch, Signal, Summed, step_powers
 
 # An offset below this share of the peak is left in: removing it would fill digital silence with a constant.
 _NOTABLE_OFFSET = 1e-3
+# Of a reference, only this much more than twice the recording's length is read, so that scratch is bound by the job.
+_REFERENCE_LEAD_S = 60
 
 
 @dataclass(frozen=True)
 class Loaded:
-    """Both signals are at `rate` and scaled to a peak near 1; times `level` they are as recorded."""
+    """The signals are at `rate` and scaled to a peak near 1; times `level` they are as recorded."""
 
     channels: Signal
-    """Canonical, and without any offset."""
+    """Canonical, and without any offset or echo of playback."""
     first_channel: Signal
+    """What tracks and residual add up to. In a call, the far end stands in it instead of its echo."""
     rate: int
     level: float
     frames: int
     layout: Layout
     input: Input
     notices: tuple[Notice, ...]
+    far_end: FarEnd | None = None
+
+    def with_far_end(self, found: Separation, tracks: Tracks) -> Separation:
+        return self.far_end.added_to(found, tracks) if self.far_end else found
 
 
 def load(checked: Prechecked, options: Options, scratch: NewScratch, limits: Limits, progress: Progress) -> Loaded:
-    take, plan = checked.take, checked.plan
-    # No higher than either the tracks or the file need.
-    rate = BASE_RATE * math.ceil(min(options.sample_rate, take.rate) / BASE_RATE)
-    picked = scratch(len(plan.picks))
-    seen = decode(take, plan.picks, picked, rate=rate, limits=limits, progress=progress)
-    seconds = seen.frames / take.rate
-    check_recording(checked, options, kind=plan.kind, seconds=seconds)
+    recording, mapped = checked.recording, checked.channel_map
+    rate = BASE_RATE * math.ceil(options.needed_rate(recording.rate) / BASE_RATE)
+    picks, decoded_by = mapped.picks + mapped.playback, 0.3 if mapped.playback else 1
+    stored = scratch(len(picks))
+    seen = decode(recording, picks, stored.append, rate=rate, limits=limits, progress=part(progress, 0, decoded_by))
+    seconds = seen.frames / recording.rate
+    check_recording(checked, options, kind=mapped.kind, seconds=seconds)
 
-    level = _level(seen.peak)
-    means = seen.sums / seen.frames
+    level, means, loudness = _level(seen.peak), seen.sums / seen.frames, np.array(seen.loudness)
     offsets = means if np.abs(means).max() > _NOTABLE_OFFSET * seen.peak else None
-    sample = SoundSample.of(Mixed(picked, np.eye(picked.channels) / level, offsets), rate, np.array(seen.loudness))
-    layout = identify(plan, sample, options)
+    heard, played = np.split(np.eye(len(picks)) / level, [len(mapped.picks)])
+    far_end = FarEnd.heard_in(Mixed(stored, played.mean(axis=0)[None], offsets), rate) if mapped.playback else None
+    microphones: Signal = Mixed(stored, heard, offsets)
+    if far_end:
+        microphones = far_end.cancelled_in(microphones, rate, scratch, part(progress, decoded_by, 1))
+        loudness = step_powers(microphones, rate // 4)
+    layout = identify(mapped, SoundSample.of(microphones, rate, loudness), options)
     check_recording(checked, options, kind=layout.array.kind if layout.array else None, seconds=seconds)
 
     described = Input(
         format=layout.format,
         format_from=layout.format_from,
-        channels=take.channels,
-        sample_rate=take.rate,
+        channels=recording.channels,
+        sample_rate=recording.rate,
         duration=round(seconds, 6),
-        files=[file.name for file in take.files],
-        channels_used=plan.numbers,
+        files=[file.name for file in recording.files],
+        channels_used=mapped.numbers,
         side_cm=layout.side_cm,
         side_from=layout.side_from,
-        orientation=plan.orientation,
+        orientation=mapped.orientation,
+        time_stamp=recording.files[0].tags.time_stamp,
     )
     # Where the tags and the sound both object to the format, once is enough.
-    objected = {notice.code for notice in plan.notices}
-    heard = [notice for notice in layout.notices if notice.code not in objected]
-    notices = (*take.notices, *seen.notices, *plan.notices, *heard)
-    channels, first = Mixed(picked, layout.matrix / level, offsets), Mixed(picked, layout.matrix[:1] / level)
-    return Loaded(channels, first, rate, level, seen.frames, layout, described, notices)
+    objected = {notice.code for notice in mapped.notices}
+    found = [notice for notice in layout.notices if notice.code not in objected]
+    notices = (*recording.notices, *seen.notices, *mapped.notices, *found)
+    first: Signal
+    if far_end:
+        channels = Mixed(microphones, layout.matrix)
+        first = Summed(Mixed(microphones, layout.matrix[:1]), far_end.signal)
+    else:
+        channels, first = Mixed(stored, layout.matrix @ heard, offsets), Mixed(stored, layout.matrix[:1] @ heard)
+    return Loaded(channels, first, rate, level, seen.frames, layout, described, notices, far_end)
 
 
-def load_reference(
-    take: Take, scratch: NewScratch, *, rate: int, limits: Limits, progress: Progress
-) -> tuple[Signal, list[Notice]]:
-    """A reference's first channel at `rate`, and any damage to it."""
-    signal = scratch(1)
-    seen = decode(take, [0], signal, rate=rate, limits=limits, progress=progress)
-    if not seen.peak:
-        raise InputError("silent_reference", f"the reference {take.name} is silent or empty; leave it out")
-    damage = [notice for notice in (*take.notices, *seen.notices) if notice.code != "clipped_input"]
-    return Mixed(signal, np.eye(1) / _level(seen.peak)), damage
+def load_references(
+    references: Sequence[FileSet], scratch: NewScratch, *, rate: int, seconds: float, limits: Limits, progress: Progress
+) -> tuple[dict[str, Signal], list[Notice]]:
+    """Each reference's first channel at `rate` by a unique name, and any damage. The recording lasts `seconds`."""
+    signals: dict[str, Signal] = {}
+    damage, only_s = [], 2 * seconds + _REFERENCE_LEAD_S
+    names = made_unique(reference.files[0].name for reference in references)
+    for name, reference in zip(names, references, strict=True):
+        signal = scratch(1)
+        seen = decode(reference, [0], signal.append, rate=rate, limits=limits, progress=progress, only_s=only_s)
+        if not seen.peak:
+            state = f"silent for its first {only_s:.0f} s" if (reference.seconds or 0) > only_s else "silent or empty"
+            raise InputError("silent_reference", f"the reference {reference.name} is {state}; leave it out")
+        signals[name] = Mixed(signal, np.eye(1) / _level(seen.peak))
+        damage += [notice for notice in (*reference.notices, *seen.notices) if notice.code != "clipped_input"]
+    return signals, damage
 
 
 def _level(peak: float) -> float:

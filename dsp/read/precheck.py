@@ -9,11 +9,11 @@ from dsp.errors import InputError
 from dsp.limits import Limits
 from dsp.names import quoted
 from dsp.options import Options
+from dsp.read.channel_map import ChannelMap, map_channels
 from dsp.read.file import AudioFile
-from dsp.read.guide import Guide, read_guide
-from dsp.read.plan import Plan, plan_layout
+from dsp.read.fileset import FileSet, assemble
 from dsp.read.probe import probe, size_of
-from dsp.read.take import Take, assemble
+from dsp.read.rttm import Rttm, read_rttm
 
 SHORTEST_S = 0.5
 """Less holds too few frames to find a direction."""
@@ -22,15 +22,15 @@ LOWEST_RATE, HIGHEST_RATE = 8_000, 384_000
 
 @dataclass(frozen=True)
 class Prechecked:
-    take: Take
-    plan: Plan
-    references: tuple[Take, ...]
-    guide: Guide | None
+    recording: FileSet
+    channel_map: ChannelMap
+    references: tuple[FileSet, ...]
+    guide: Rttm | None
 
     @property
     def seconds(self) -> float | None:
         """The recording's length, where its headers give it."""
-        return self.take.seconds
+        return self.recording.seconds
 
 
 def precheck(
@@ -43,41 +43,52 @@ def precheck(
     limits: Limits = Limits(),  # noqa: B008
 ) -> Prechecked:
     """Raises `InputError` for whatever already shows that the job cannot run."""
-    everything = [*paths, *references, *([guide] if guide else [])]
-    # A name that is not valid Unicode could not be written into the result.
-    named = {path: (names or {}).get(path, path.name).encode(errors="replace").decode() for path in everything}
-    _check_amounts(paths, references, guide, named, limits)
+    if not paths:
+        raise InputError("no_file", "there is no recording; give at least one file")
+    _check_count(paths, "parts", limits.max_parts)
+    named = _named([*paths, *references, *([guide] if guide else [])], names)
+    _check_sizes(named, guide, limits)
 
-    take = assemble([_opened(path, named[path], limits) for path in paths])
-    plan = plan_layout(take, options)
-    clean = tuple(assemble([_opened(path, named[path], limits)]) for path in references)
-    for one in (take, *clean):
-        limits.check_seconds(one.seconds, one.name)
-    own_names = [file.name for file in take.files]
-    turns = read_guide(guide, named[guide], recording_names=own_names, options=options) if guide else None
-    checked = Prechecked(take, plan, clean, turns)
-    check_recording(checked, options, kind=plan.kind, seconds=take.seconds)
+    recording = assemble([opened(path, named[path], limits) for path in paths])
+    limits.check_seconds(recording.seconds, recording.name)
+    mapped, clean = map_channels(recording, options), check_references(references, names, limits)
+    own_names = [file.name for file in recording.files]
+    turns = read_rttm(guide, named[guide], recording_names=own_names, options=options) if guide else None
+    checked = Prechecked(recording, mapped, clean, turns)
+    check_recording(checked, options, kind=mapped.kind, seconds=recording.seconds)
     return checked
+
+
+def check_references(paths: Sequence[Path], names: Mapping[Path, str] | None, limits: Limits) -> tuple[FileSet, ...]:
+    _check_count(paths, "references", limits.max_references)
+    named = _named(paths, names)
+    references = tuple(assemble([opened(path, named[path], limits)]) for path in paths)
+    for reference in references:
+        limits.check_seconds(reference.seconds, reference.name)
+    return references
 
 
 def check_recording(checked: Prechecked, options: Options, *, kind: ArrayKind | None, seconds: float | None) -> None:
     """What depends on the recording's kind and length. It is asked again once decoding has settled both."""
     if seconds is not None and seconds < SHORTEST_S:
         has = f"is too short: {seconds:.2f} s" if seconds else "is empty: it holds no samples"
-        raise InputError("too_short", f"{checked.take.name} {has}, and separation needs at least {SHORTEST_S} s")
+        raise InputError("too_short", f"{checked.recording.name} {has}, and separation needs at least {SHORTEST_S} s")
     check_method(options, kind=kind, seconds=seconds, guided=bool(checked.guide))
     if checked.guide and seconds:
         checked.guide.within(seconds)
 
 
-def _check_amounts(
-    paths: Sequence[Path], references: Sequence[Path], guide: Path | None, named: Mapping[Path, str], limits: Limits
-) -> None:
-    if not paths:
-        raise InputError("no_file", "there is no recording; give at least one file")
-    for files, what, most in ((paths, "parts", limits.max_parts), (references, "references", limits.max_references)):
-        if len(files) > most:
-            raise InputError("too_many_files", f"there are {len(files)} {what}, and the limit is {most} (max_{what})")
+def _named(paths: Sequence[Path], names: Mapping[Path, str] | None) -> dict[Path, str]:
+    # A name that is not valid Unicode could not be written into the result.
+    return {path: (names or {}).get(path, path.name).encode(errors="replace").decode() for path in paths}
+
+
+def _check_count(paths: Sequence[Path], what: str, most: int) -> None:
+    if len(paths) > most:
+        raise InputError("too_many_files", f"there are {len(paths)} {what}, and the limit is {most} (max_{what})")
+
+
+def _check_sizes(named: Mapping[Path, str], guide: Path | None, limits: Limits) -> None:
     sizes = {path: size_of(path, name) for path, name in named.items()}
     if (total := sum(sizes.values())) > limits.max_bytes:
         message = (
@@ -91,7 +102,8 @@ def _check_amounts(
         raise InputError("too_large", message)
 
 
-def _opened(path: Path, name: str, limits: Limits) -> AudioFile:
+def opened(path: Path, name: str, limits: Limits) -> AudioFile:
+    """The file, if its channel count and rate can be taken."""
     file = probe(path, name)
     if file.channels > limits.max_channels:
         raise InputError(

@@ -8,10 +8,12 @@ from pathlib import PurePath
 import numpy as np
 
 from dsp.read.file import Tags
+from dsp.result import TimeStamp
 
 _AMB_GUID_TAIL = bytes.fromhex("2107d3118644c8c1ca000000")
 _AMBIX_UUIDS = (bytes.fromhex("1ad318c300e55576be2d0dca2460bc89"), b"IEM.AT/AMBIX/XML")
-_BEXT_TEXT, _BEXT_CLOCK, _BEXT_HISTORY = slice(256), slice(338, 346), slice(602, None)
+_BEXT_TEXT, _BEXT_HISTORY = slice(256), slice(602, None)
+_BEXT_DATE, _BEXT_TIME, _BEXT_CLOCK = slice(320, 330), slice(330, 338), slice(338, 346)
 
 # The upper half of Core Audio's channel layout tag.
 _CAF_LAYOUTS = {107: "fuma", 190: "ambix", 191: "n3d"}
@@ -47,7 +49,7 @@ def chunk_tags(chunks: Mapping[bytes, bytes], channels: int) -> Tags:
         layout,
         roles_of(labels),
         orientation=_POSITIONS.get(_setting("Mic Position", text)),
-        first_frame=int.from_bytes(bext[_BEXT_CLOCK], "little") or None,
+        time_stamp=_time_stamp(bext),
     )
 
 
@@ -64,6 +66,17 @@ def roles_of(labels: Iterable[tuple[int, str]]) -> dict[str, int]:
 def label_in_name(file_name: str) -> str:
     """The last word of a mono file's name, such as the W of take1_W.wav."""
     return re.split(r"[\W_]+", PurePath(file_name).stem.rstrip(")]"))[-1]
+
+
+def _time_stamp(bext: bytes) -> TimeStamp | None:
+    """Any separator may stand between the numbers of the date and of the time."""
+    date, time = (re.fullmatch(rb"(\d+)\D(\d\d)\D(\d\d)", bext[part]) for part in (_BEXT_DATE, _BEXT_TIME))
+    stamp = TimeStamp(
+        samples=int.from_bytes(bext[_BEXT_CLOCK], "little"),
+        date=b"-".join(date.groups()).decode() if date else "",
+        time=b":".join(time.groups()).decode() if time else "",
+    )
+    return stamp if stamp.samples or stamp.date else None
 
 
 def _setting(key: str, text: str) -> str:

@@ -69,7 +69,7 @@ def _sound_stream(path: Path, name: str) -> Iterator[Any]:
     # A file object and a list of demuxers keep a playlist from making FFmpeg open other files or addresses.
     with _QuietFile(path) as file:
         try:
-            container = av.open(file, options={"format_whitelist": "mov,matroska,caf"}, metadata_errors="replace")
+            container = av.open(file, options={"format_whitelist": "mov,matroska,caf"})
         except (av.FFmpegError, OSError):
             raise damaged(name, "its index is missing or unreadable, as when a recording was never stopped") from None
         with container:

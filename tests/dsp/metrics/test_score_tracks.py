@@ -65,6 +65,14 @@ def test_each_reference_may_start_and_end_at_its_own_time():
     np.testing.assert_allclose(figures(scores, "sdr_db", "sir_db"), figures(led, "sdr_db", "sir_db"), atol=0.01)
 
 
+def test_a_reference_from_another_recording_is_paired_with_no_track():
+    stranger = voice(3, 6)
+    anna, ben = score(TRACKS[:2], {"anna": REFERENCES["anna"], "stranger": stranger})
+    assert (anna.reference, ben.reference, ben.sdr_db) == ("anna", None, None)
+    assert "not heard in the recording: 'stranger'" in ben.reasons["sdr_db"]
+    assert all("no reference is heard" in one.reasons["stoi"] for one in score(references={"stranger": stranger}))
+
+
 def test_the_sample_rate_does_not_move_the_scores():
     def up(samples):
         return soxr.resample(samples, 16000, 48000)
@@ -115,7 +123,7 @@ def test_only_the_chosen_metrics_are_scored():
 
 def test_metric_names():
     assert len(Options.parse({"metrics": "stoi,all"}).metrics) == 7
-    with pytest.raises(InputError, match=r"metrics is 'mos'.*'stoi'"):
+    with pytest.raises(InputError, match=r"metrics has 'mos'.*stoi"):
         Options.parse({"metrics": "sdr,mos"})
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from dsp.devices import DEVICES
 from dsp.errors import InputError
 from dsp.options import Options
 
@@ -32,8 +33,11 @@ def test_positions_as_people_type_them(typed):
         ({"mic_positions": "0,0; .1,0; 0,.1; .1,.1"}, "three numbers"),
         ({"mic_positions": "0,0; .1,0; 0,.1; .1,.1; .2,0; 0,.2"}, "x,y,z"),
         ({"mic_positions": "0,0,0; .1,0,0"}, "at least 3"),
-        ({"channels": "0,1,2"}, "greater than or equal to 1"),
+        ({"channels": "0,1,2"}, "channels has '0': each must be at least 1"),
         ({"channels": "1,2,2"}, "twice"),
+        ({"channels": "1-4", "playback_channels": "4"}, "both"),
+        ({"device": "ami", "format": "ambix"}, "device sets"),
+        ({"device": "ami", "mic_positions": POSITIONS}, "device sets"),
     ],
 )
 def test_impossible_geometry_is_refused(values, words):
@@ -41,7 +45,16 @@ def test_impossible_geometry_is_refused(values, words):
         Options.parse(values)
 
 
-def test_each_bad_option_is_named_once():
-    with pytest.raises(InputError) as refusal:
-        Options.parse({"channels": "2-5", "talkers": "many"})
-    assert [part.split(":")[0] for part in str(refusal.value).split("; ")] == ["channels is '2-5'", "talkers is 'many'"]
+@pytest.mark.parametrize(
+    ("typed", "channels"),
+    [("5-8", (5, 6, 7, 8)), ("1, 3 – 5", (1, 3, 4, 5)), ("4-2", (4, 3, 2)), ("1,2; 3,4", (1, 2, 3, 4))],
+)
+def test_channels_as_people_type_them(typed, channels):
+    assert Options(channels=typed).channels == channels
+
+
+@pytest.mark.parametrize("device", DEVICES.values(), ids=DEVICES)
+def test_each_device_is_an_array_that_could_be_typed(device):
+    typed = Options(**device.model_dump(include={"channels", "playback_channels", "mic_positions"}))
+    assert typed.positions == Options(device=device.name.upper()).positions
+    assert max(device.channels + device.playback_channels) <= device.file_channels

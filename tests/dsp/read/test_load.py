@@ -295,7 +295,7 @@ def test_the_length_limit_holds_for_a_file_that_states_none(tmp_path, monkeypatc
     flac = encoded(np.zeros((4, 16000 * 40)), container="FLAC")
     unstated = flac[:22] + bytes(4) + flac[26:]
     assert canonical(tmp_path, unstated)[0].input.duration == 40
-    monkeypatch.delattr("dsp.signals.ScratchSignal.append")
+    monkeypatch.setattr("dsp.signals.ScratchSignal.append", None)
     with pytest.raises(InputError, match="limit of 39 s"):
         canonical(tmp_path, unstated, Limits(max_seconds=39))
 

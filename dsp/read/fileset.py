@@ -12,14 +12,14 @@ from dsp.read.file import BLOCK_SAMPLES, AudioFile, Blocks, Tags, cut_short
 from dsp.read.tags import label_in_name, roles_of
 from dsp.result import Notice
 
-# Editors end the mono files of one take a little unevenly; more than this is another take.
+# Editors end the mono files of one recording a little unevenly; more than this is another one.
 _UNEVEN_S = 0.5
 # A stated length that is only a container's estimate may miss the decoded one by this much.
 _ESTIMATE_S = 1.0
 
 
 @dataclass(frozen=True)
-class Take:
+class FileSet:
     files: tuple[AudioFile, ...]
     one_per_channel: bool
     tags: Tags
@@ -27,7 +27,7 @@ class Take:
 
     @property
     def name(self) -> str:
-        """The take in a message."""
+        """The recording in a message."""
         return quoted(self.files[0].name) + (f" with {len(self.files) - 1} more" if self.files[1:] else "")
 
     @property
@@ -55,7 +55,7 @@ class Take:
                 yield block if everything else block.take(picks, axis=1)
 
 
-def assemble(files: Sequence[AudioFile]) -> Take:
+def assemble(files: Sequence[AudioFile]) -> FileSet:
     first = files[0]
     for file in files[1:]:
         if (file.rate, file.channels) != (first.rate, first.channels):
@@ -63,7 +63,7 @@ def assemble(files: Sequence[AudioFile]) -> Take:
     notices = tuple(notice for file in files for notice in file.notices)
     if first.channels == 1 and files[1:]:
         _check_equally_long(files)
-        return Take(tuple(files), True, _tags_of_mono_files(files), notices)
+        return FileSet(tuple(files), True, _tags_of_mono_files(files), notices)
 
     declaring = [file for file in files if file.tags.format] or [first]
     for one, other in pairwise(declaring):
@@ -73,7 +73,7 @@ def assemble(files: Sequence[AudioFile]) -> Take:
     if ordered != list(files):
         order = ", ".join(quoted(file.name) for file in ordered)
         notices += (Notice(code="parts_reordered", message=f"the parts were joined as they were recorded: {order}"),)
-    return Take(tuple(ordered), False, declaring[0].tags, notices)
+    return FileSet(tuple(ordered), False, declaring[0].tags, notices)
 
 
 def _shape_of(file: AudioFile) -> str:
@@ -101,9 +101,13 @@ def _tags_of_mono_files(files: Sequence[AudioFile]) -> Tags:
 
 def _by_recorder_clock(files: Sequence[AudioFile]) -> list[AudioFile]:
     """In the order of their time stamps if those join without a gap: a shell lists part 10 before part 2."""
-    ordered = sorted(files, key=lambda file: file.tags.first_frame or 0)
+
+    def start(file: AudioFile) -> int:
+        return file.tags.time_stamp.samples if file.tags.time_stamp else 0
+
+    ordered = sorted(files, key=start)
     for one, following in pairwise(ordered):
-        if not one.frames or (one.tags.first_frame or 0) + one.frames != following.tags.first_frame:
+        if not one.frames or start(one) + one.frames != start(following):
             return list(files)
     return ordered
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import soxr
 
-from dsp.metrics.views import Shifted, resampled
+from dsp.views import Shifted, resampled
 from tests.scenes import mono
 
 

@@ -5,10 +5,12 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from dsp.errors import InputError
 from dsp.names import quoted, without_spaces
 from dsp.options import Options
+from dsp.options.talkers import MOST_TALKERS
 from dsp.result import Notice
 from dsp.separation import Turn
 
@@ -20,18 +22,26 @@ _OTHER_TYPES = (
     *("FILLER", "EDIT", "IP", "SU", "CB", "A/P"),
 )
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d{1,2})?"
+_FRACTION = r"[-+]?\d*[.,]\d+(?:e[-+]?\d{1,2})?"
 _EMPTY = r"(?:<?N/?A>?|-)"
 # People type spaces into recordings' and talkers' names, so the fields are found from the numbers outward.
 _SPEAKER = re.compile(
     rf"SPEAKER (?P<recording>.+?) \S+ (?P<start>{_NUMBER}) (?P<duration>{_NUMBER}) "
-    rf"(?!{_NUMBER} )\S+ \S+ (?P<talker>.+?)(?: (?:{_EMPTY}|{_NUMBER})){{0,2}}",
+    rf"(?!{_NUMBER} )\S+ \S+ (?P<talker>.+?)(?P<trailing>(?: (?:{_EMPTY}|{_FRACTION})){{0,2}})",
     re.IGNORECASE,
 )
 _FORM = "SPEAKER recording 1 start duration <NA> <NA> talker <NA> <NA>"
 
 
+class _Line(NamedTuple):
+    recording: str
+    turn: Turn
+    trailing: list[str]
+    """The fields after the talker that cannot be part of a name."""
+
+
 @dataclass(frozen=True)
-class Guide:
+class Rttm:
     name: str
     turns: tuple[Turn, ...]
 
@@ -53,7 +63,7 @@ class Guide:
         return kept < spoken / 2 or all(turn.end > 2 * turn.start for turn in self.turns)
 
 
-def read_guide(path: Path, name: str, *, recording_names: Sequence[str], options: Options) -> Guide:
+def read_rttm(path: Path, name: str, *, recording_names: Sequence[str], options: Options) -> Rttm:
     """`recording_names` are the recording's file names, which pick its lines from a guide that covers several."""
     try:
         text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
@@ -61,23 +71,23 @@ def read_guide(path: Path, name: str, *, recording_names: Sequence[str], options
         text = "\0"
     if "\0" in text:
         raise _invalid(name, "is not UTF-8 text; save it as UTF-8")
-    by_recording: dict[str, list[Turn]] = {}
+    by_recording: dict[str, list[_Line]] = {}
     for number, raw in enumerate(text.splitlines(), 1):
         line = " ".join(raw.lstrip("\ufeff").split())
         if line.strip("\x1a") and not line.startswith((";", "#")) and line.split()[0].upper() not in _OTHER_TYPES:
-            recording, turn = _parsed(line, name, number)
-            if turn.end > turn.start:
-                by_recording.setdefault(recording, []).append(turn)
-    turns = _of_this_recording(by_recording, name, recording_names)
+            parsed = _parsed(line, name, number)
+            if parsed.turn.end > parsed.turn.start:
+                by_recording.setdefault(parsed.recording, []).append(parsed)
+    turns = _without_whole_confidences(_of_this_recording(by_recording, name, recording_names))
 
     count, (fewest, most) = len({turn.talker for turn in turns}), options.talker_range
     if not fewest <= count <= most:
         allowed = f"exactly {most}" if fewest == most else f"{fewest} to {most}"
         raise _invalid(name, f"names {count} talkers, but the options allow {allowed}; correct one or the other")
-    return Guide(name, tuple(turns))
+    return Rttm(name, tuple(turns))
 
 
-def _parsed(line: str, name: str, number: int) -> tuple[str, Turn]:
+def _parsed(line: str, name: str, number: int) -> _Line:
     fields = _SPEAKER.fullmatch(line) if len(line) <= _LONGEST_LINE else None
     if not fields:
         raise _invalid(name, f"has {quoted(line[:60])} in line {number}, where this belongs: {_FORM}")
@@ -87,10 +97,25 @@ def _parsed(line: str, name: str, number: int) -> tuple[str, Turn]:
         raise _invalid(name, f"has a negative time in line {number}; give the start and the duration in seconds")
     if not 0 < len(talker) <= _LONGEST_NAME or "<NA>" in talker.upper() or not talker.isprintable():
         raise _invalid(name, f"has no usable talker's name as the eighth field of line {number}: {_FORM}")
-    return fields["recording"], Turn(talker, max(start, 0), round(start + duration, 6))
+    return _Line(
+        fields["recording"], Turn(talker, max(start, 0), round(start + duration, 6)), fields["trailing"].split()
+    )
 
 
-def _of_this_recording(by_recording: dict[str, list[Turn]], name: str, recording_names: Sequence[str]) -> list[Turn]:
+def _without_whole_confidences(lines: Sequence[_Line]) -> list[Turn]:
+    """A whole number after a name is part of it, as in Speaker 2, unless the other lines show it to be a confidence."""
+    numbered = [re.fullmatch(r"(.+) (\d+)", line.turn.talker) if len(line.trailing) < 2 else None for line in lines]
+    names, numbers = {found[1] for found in numbered if found}, {int(found[2]) for found in numbered if found}
+    # Every line has one, after several names: all the same, or too high to count talkers.
+    if not (all(numbered) and len(names) > 1 and (len(numbers) == 1 or max(numbers) > MOST_TALKERS)):
+        names = {line.turn.talker for line in lines if any(re.fullmatch(_FRACTION, field) for field in line.trailing)}
+    return [
+        line.turn._replace(talker=found[1]) if found and found[1] in names else line.turn
+        for line, found in zip(lines, numbered, strict=True)
+    ]
+
+
+def _of_this_recording(by_recording: dict[str, list[_Line]], name: str, recording_names: Sequence[str]) -> list[_Line]:
     if not by_recording:
         raise _invalid(name, f"has no turns; it needs lines such as {_FORM}")
     own = {without_spaces(form).casefold() for one in recording_names for form in (one, PurePath(one).stem)}

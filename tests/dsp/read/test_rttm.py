@@ -2,7 +2,7 @@ import pytest
 
 from dsp.errors import InputError
 from dsp.options import Options
-from dsp.read.guide import read_guide
+from dsp.read.rttm import read_rttm
 from dsp.separation import Turn
 from tests.recordings import codes
 
@@ -13,7 +13,7 @@ TURNS = (Turn("Zoë", 0.5, 2.75), Turn("2", 2.0, 3.5))
 def read(folder, text, seconds=10, **options):
     path = folder / "guide"
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
-    guide = read_guide(path, "mine.rttm", recording_names=["Talk.wav"], options=Options.parse(options))
+    guide = read_rttm(path, "mine.rttm", recording_names=["Talk.wav"], options=Options.parse(options))
     return guide.within(seconds)
 
 
@@ -28,6 +28,9 @@ SAME = {
     "nine fields": CLEAN.replace(" <NA>\n", "\n"),
     "eight fields": CLEAN.replace(" <NA> <NA>\n", "\n"),
     "a confidence": CLEAN.replace("<NA> <NA>\n", "0.93 <NA>\n"),
+    "a confidence of 1": CLEAN.replace("<NA> <NA>\n", "1 <NA>\n"),
+    "confidences in percent": (CLEAN.replace("<NA> <NA>\n", "93\n") + CLEAN.replace("<NA> <NA>\n", "7\n")),
+    "a whole confidence among fractions": CLEAN.replace("<NA> <NA>\n", "0.9\n") + CLEAN.replace("<NA> <NA>\n", "1\n"),
     "decimal commas": CLEAN.replace(".", ","),
     "lower case": CLEAN.replace("SPEAKER", "speaker").replace("<NA>", "<na>"),
     "comments and other records": ";; by hand\n# note\nSPKR-INFO talk 1 <NA> <NA> <NA> unknown Zoë <NA>\n" + CLEAN,
@@ -46,6 +49,13 @@ def test_guides_as_people_save_them(tmp_path, case):
 @pytest.mark.parametrize("name", ["Anna Maria Meier", "Speaker 1", "Speaker 1 2"])
 def test_names_may_hold_spaces(tmp_path, name):
     assert read(tmp_path, line(1, 2, name))[0] == (Turn(name, 1, 3),)
+
+
+@pytest.mark.parametrize("ending", ["", " <NA>", " 0.93", " 0.93 <NA>"])
+@pytest.mark.parametrize("names", [("Speaker 1", "Speaker 2"), ("Host 1", "Guest 1", "Guest 2"), ("Anna", "Guest 47")])
+def test_numbered_talkers_stay_apart_with_any_count_of_fields(tmp_path, names, ending):
+    text = "".join(line(start, 1, name) for start, name in enumerate(names)).replace(" <NA> <NA>\n", ending + "\n")
+    assert tuple(turn.talker for turn in read(tmp_path, text)[0]) == names
 
 
 def test_turns_are_kept_inside_the_recording(tmp_path):
