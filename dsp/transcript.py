@@ -1,9 +1,8 @@
 """The content of `transcript.json`, from which the other transcript files follow. It holds ids, and no names."""
 
-import math
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
-from itertools import groupby, pairwise
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field
@@ -37,13 +36,6 @@ class Transcript(BaseModel):
     language: str | None = Field(description="Null if none was given and nobody spoke.")
     lines: list[Line] = Field(description="Sentences in the order they start. Those of different talkers may overlap.")
 
-    def moved(self, source: str | None, target: str | None, start: float = 0, end: float = math.inf) -> Self:
-        """With what `source` says between `start` and `end` given to `target`."""
-        return self._edited(source, start, end, lambda words: [Line.of(target, words)])
-
-    def without(self, talker: str | None, start: float = 0, end: float = math.inf) -> Self:
-        return self._edited(talker, start, end, lambda _: [])
-
     def texts(self, talker: str | None, spans: Sequence[Segment]) -> list[str]:
         """What `talker` says in each of the sorted `spans`. A word outside them all goes to the nearest."""
         borders = [(before.end + after.start) / 2 for before, after in pairwise(spans)]
@@ -53,17 +45,6 @@ class Transcript(BaseModel):
                 for word in line.words:
                     said[bisect_right(borders, word.middle)].append(word)
         return [_joined(words) for words in said]
-
-    def _edited(self, talker: str | None, start: float, end: float, edit: Callable[[list[Word]], list[Line]]) -> Self:
-        lines = []
-        for line in self.lines:
-            if line.talker != talker:
-                lines.append(line)
-                continue
-            for inside, group in groupby(line.words, lambda word: start <= word.middle <= end):
-                words = list(group)
-                lines += edit(words) if inside else [Line.of(talker, words)]
-        return self.model_copy(update={"lines": sorted(lines, key=lambda line: line.start)})
 
 
 def _joined(words: Iterable[Word]) -> str:

@@ -1,0 +1,137 @@
+"""Who said what: a result's tracks, heard by a recogniser one talker at a time, so that overlapping speech is kept."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from dsp.models import ModelError, cause_of, whisper_endpoint, whisper_model_name
+from dsp.progress import Progress, no_progress, part
+from dsp.result import Result
+from dsp.stored import StoredSignal
+from dsp.transcribe.recogniser import Recogniser
+from dsp.transcribe.windows import Utterance, Window, packed
+from dsp.transcript import Line, Transcript, Word
+
+# Nobody speaks this slowly: the recogniser has skipped something.
+_FEWEST_WORDS_PER_S = 0.5
+_SENTENCE_ENDS, _CLOSING_MARKS = tuple(".?!…。？！؟।"), "\"'”’»」)"
+_TITLES = {"mr.", "mrs.", "ms.", "dr.", "prof.", "st."}
+_TICK_S = 0.2
+
+
+class _Said(NamedTuple):
+    words: dict[Utterance, list[Word]]
+    language: str | None
+
+
+def transcribe(
+    folder: Path, result: Result, *, language: str | None = None, progress: Progress = no_progress
+) -> Transcript:
+    """The words in the segments and the unassigned speech of `result`, whose audio files are in `folder`.
+
+    Raises `ModelError` if recognition fails.
+    """
+    speech = [(talker.id, talker.track, talker.segments) for talker in result.talkers]
+    speech.append((None, result.output.residual, result.unassigned))
+    windows = [
+        window
+        for talker, file, segments in speech
+        if segments
+        for window in packed(talker, StoredSignal(folder / file), segments)
+    ]
+    said: dict[Window, _Said] = {}
+    if windows:
+        with _as_model_error():
+            recogniser = _recogniser(len(windows))
+        said = _hear_all(recogniser, windows, language, part(progress, 0, 0.95))
+        # A short window is often taken for another language, and then translated, so all of them vote.
+        language = language or _main_language(said)
+        strays = [window for window in windows if said[window].language not in (language, None)]
+        said |= _hear_all(recogniser, strays, language, part(progress, 0.95, 1))
+    lines = [
+        Line.of(window.talker, sentence)
+        for window in windows
+        for words in said[window].words.values()
+        for sentence in _sentences(words)
+    ]
+    return Transcript(model=_model_name(), language=language, lines=sorted(lines, key=lambda line: line.start))
+
+
+def _model_name() -> str:
+    """For users' eyes, so of a folder only its own name."""
+    name = endpoint.model if (endpoint := whisper_endpoint()) else whisper_model_name()
+    return Path(name).name if Path(name).is_absolute() else name
+
+
+def _recogniser(windows: int) -> Recogniser:
+    if endpoint := whisper_endpoint():
+        from dsp.transcribe.endpoint import Remote
+
+        return Remote(endpoint)
+    from dsp.transcribe.whisper import Whisper
+
+    return Whisper(whisper_model_name(), windows=windows)
+
+
+@contextmanager
+def _as_model_error() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Whatever the recogniser's libraries raise, the tracks are still good.
+        raise ModelError(
+            "transcription_failed", f"there is no transcript, since {_model_name()} failed: {cause_of(error)}"
+        ) from error
+
+
+def _hear_all(
+    recogniser: Recogniser, windows: Sequence[Window], language: str | None, progress: Progress
+) -> dict[Window, _Said]:
+    pool, said = ThreadPoolExecutor(recogniser.lanes), {}
+    try:
+        # The longest first, so that the lanes end together.
+        ordered = sorted(windows, key=lambda window: -window.seconds)
+        for window, future in [(window, pool.submit(_hear, recogniser, window, language)) for window in ordered]:
+            while wait([future], _TICK_S).not_done:
+                progress(len(said) / len(windows))
+            with _as_model_error():
+                said[window] = future.result()
+            progress(len(said) / len(windows))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    return said
+
+
+def _hear(recogniser: Recogniser, window: Window, language: str | None) -> _Said:
+    sound = window.sound()
+    if not sound.any():
+        return _Said({utterance: [] for utterance in window.utterances}, None)
+    heard = recogniser.hear(sound, language)
+    language = language or heard.language
+    words = window.placed(heard.words if heard.timed or len(window.utterances) == 1 else [])
+    # Whisper may stop at a pause, or pass over an utterance. Those are heard again without the others.
+    missed = [one for one in window.utterances if len(words[one]) < _FEWEST_WORDS_PER_S * one.speaking_s]
+    groups = [missed] if 0 < len(missed) < len(words) else [[one] for one in missed if len(words) > 1]
+    for group in groups:
+        for utterance, again in _hear(recogniser, window.holding(*group), language).words.items():
+            words[utterance] = max(words[utterance], again, key=len)
+    return _Said(words, language)
+
+
+def _main_language(said: dict[Window, _Said]) -> str | None:
+    votes: Counter[str] = Counter()
+    for window, (_, language) in said.items():
+        if language:
+            votes[language] += round(window.seconds * 1000)
+    return votes.most_common(1)[0][0] if votes else None
+
+
+def _sentences(words: list[Word]) -> Iterator[list[Word]]:
+    first = 0
+    for count, word in enumerate(words, 1):
+        text = word.text.strip().rstrip(_CLOSING_MARKS).lower()
+        if count == len(words) or (text.endswith(_SENTENCE_ENDS) and text not in _TITLES):
+            yield words[first:count]
+            first = count

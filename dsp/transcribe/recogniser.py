@@ -1,0 +1,27 @@
+"""What a recogniser takes and gives."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from dsp.transcript import Word
+
+UNSPACED_LANGUAGES = {"zh", "yue", "ja", "th", "lo", "my"}
+"""Written without spaces, so that a word is a letter or a few."""
+
+
+class Heard(NamedTuple):
+    words: list[Word]
+    """With times from the start of the sound."""
+    language: str | None
+    timed: bool = True
+    """Otherwise the words are merely spread over the sound."""
+
+
+class Recogniser(Protocol):
+    lanes: int
+    """How many threads should call `hear` at once."""
+
+    def hear(self, sound: np.ndarray, language: str | None) -> Heard:
+        """`sound` is at most 30 s of mono at 16 kHz. Without a `language`, it is detected."""
+        ...
