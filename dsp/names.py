@@ -13,6 +13,11 @@ def quoted(name: str) -> str:
     return "'" + "".join(letter if letter.isprintable() else "?" for letter in name[:120]) + "'"
 
 
+def on_one_line(text: str) -> str:
+    """Without tabs, line breaks and control codes. Joiners stay: Persian and emoji need them."""
+    return " ".join("".join(" " if unicodedata.category(letter) == "Cc" else letter for letter in text).split())
+
+
 def without_spaces(name: str) -> str:
     """One field of a line that is split at white space. Quotes go too: pyannote reads RTTM as CSV."""
     return re.sub(r"[\s\"]+", "_", "".join(letter if letter.isprintable() else " " for letter in name).strip())

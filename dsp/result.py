@@ -120,6 +120,10 @@ class Result(BaseModel):
     mix: Mix | None = None
     warnings: list[Notice] = []
 
+    def at_output_rate(self, samples: int) -> int:
+        """A count of the input's samples as the nearest count of the tracks'."""
+        return (2 * samples * self.output.sample_rate + self.input.sample_rate) // (2 * self.input.sample_rate)
+
     @property
     def audio_files(self) -> list[str]:
         tracks, clips = [talker.track for talker in self.talkers], [clip.file for clip in self.clips]

@@ -6,17 +6,18 @@ from typing import Annotated, Any, Self
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Discriminator,
     Field,
     StringConstraints,
     Tag,
-    TypeAdapter,
     ValidationError,
     model_validator,
 )
 
 from dsp.errors import InputError
+from dsp.options.mistakes import in_plain_words
 
 RESIDUAL, NEW = "residual", "new"
 MOST_EDITS = 1000
@@ -67,9 +68,15 @@ class Rename(_Strict):
     rename: dict[TalkerId, TalkerName | None] = Field(description="Names by id. Null takes a name away.")
 
 
-def _kind(value: Any) -> str | None:
-    keys = type(value).model_fields if isinstance(value, BaseModel) else value
+def _kind(edit: Any) -> str | None:
+    keys = type(edit).model_fields if isinstance(edit, BaseModel) else edit
     return next(iter(keys)) if isinstance(keys, dict) and len(keys) == 1 else None
+
+
+def _of_one_kind(edit: Any) -> Any:
+    if _kind(edit) not in ("merge", "discard", "move", "rename"):
+        raise ValueError("an edit has exactly one of the keys merge, discard, move and rename")
+    return edit
 
 
 Edit = Annotated[
@@ -77,18 +84,19 @@ Edit = Annotated[
     | Annotated[Discard, Tag("discard")]
     | Annotated[Move, Tag("move")]
     | Annotated[Rename, Tag("rename")],
-    Discriminator(
-        _kind,
-        custom_error_type="invalid_edit",
-        custom_error_message="an edit has exactly one of the keys merge, discard, move and rename",
-    ),
+    Discriminator(_kind),
+    BeforeValidator(_of_one_kind),
 ]
 Edits = Annotated[list[Edit], Field(max_length=MOST_EDITS)]
+
+
+class _Listed(BaseModel):
+    edits: Edits
 
 
 def parse_edits(values: Any) -> list[Edit]:
     """Edits from JSON values. Raises `InputError`."""
     try:
-        return TypeAdapter(Edits).validate_python(values)
+        return _Listed(edits=values).edits
     except ValidationError as error:
-        raise InputError("invalid_edit", error.errors()[0]["msg"]) from None
+        raise InputError("invalid_edit", in_plain_words(error.errors()[:1])) from None

@@ -7,14 +7,13 @@ from typing import NamedTuple, Self, TypeVar
 
 from dsp.edits.kinds import NEW, RESIDUAL, Discard, Edit, Merge, Move, Rename, Stretch
 from dsp.errors import InputError
+from dsp.fades import SOFT_EDGE_S
 from dsp.names import quoted
 from dsp.result import Result, Talker
 
 MOST_TALKERS = 64
 # A cut this near a segment's edge is made at the edge: a pointer is not more exact, and no word is this short.
 _SNAP_S = 0.05
-# A track is open this long around each segment, for the soft edges of words, and they go where the segment goes.
-_EDGE_S = 0.3
 
 
 class Placed(NamedTuple):
@@ -130,18 +129,20 @@ class Timeline:
             raise InputError("invalid_edit", message)
 
         if source is self.residual:
-            sounds, source.segments = _cut(source.segments, start, end)
-            _, self.unassigned = _cut(self.unassigned, start, end)
+            sounds, source.segments = cut(source.segments, start, end)
+            _, self.unassigned = cut(self.unassigned, start, end)
             moved = [Placed(start, end, _longest(sounds).azimuth_deg if sounds else None)]
         else:
             start, end = _snapped(start, end, source.segments)
-            moved, source.segments = _cut(source.segments, start, end)
+            moved, source.segments = cut(source.segments, start, end)
             if not moved:
                 raise InputError("invalid_edit", f"{move.source} does not speak from {move.start:g} to {move.end:g} s")
             start, end = _with_soft_edges(start, end, moved, source.segments)
         # At the recording's ends there is nothing to fade into.
         start, end = start if start > 0 else -math.inf, end if end < self._seconds else math.inf
-        shares, source.shares = _cut(source.shares, start, end)
+        shares, source.shares = cut(source.shares, start, end)
+        if not shares:
+            raise InputError("invalid_edit", "an earlier edit has already moved all sound in that stretch")
         self._destination(move.to, source).take(moved, shares)
 
     def _destination(self, name: str, source: Lane) -> Lane:
@@ -153,7 +154,7 @@ class Timeline:
         return self.talkers.setdefault(f"talker-{self._highest_number}", Lane([], elevation_deg=source.elevation_deg))
 
 
-def _cut(stretches: Sequence[_Timed], start: float, end: float) -> tuple[list[_Timed], list[_Timed]]:
+def cut(stretches: Sequence[_Timed], start: float, end: float) -> tuple[list[_Timed], list[_Timed]]:
     """What lies between `start` and `end`, and the rest."""
     inside, outside = [], []
     for one in stretches:
@@ -193,4 +194,5 @@ def _with_soft_edges(start: float, end: float, moved: Sequence[Placed], left: Se
     first, last = moved[0].start, moved[-1].end
     before = max((one.end for one in left if one.end <= first), default=-math.inf)
     after = min((one.start for one in left if one.start >= last), default=math.inf)
-    return min(start, max(first - _EDGE_S, (before + first) / 2)), max(end, min(last + _EDGE_S, (last + after) / 2))
+    earliest, latest = max(first - SOFT_EDGE_S, (before + first) / 2), min(last + SOFT_EDGE_S, (last + after) / 2)
+    return min(start, earliest), max(end, latest)

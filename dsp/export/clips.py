@@ -5,6 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from dsp.export.sound import Residual, Stems
+from dsp.export.transcript import UNASSIGNED
+from dsp.result import Clip, Result, Segment
 from dsp.separation import Span
 from dsp.signals import Signal
 
@@ -16,6 +19,22 @@ _UTTERANCE_GAP_S = 1.0
 # A long utterance is cut no nearer than this to either end, so that no piece is a scrap.
 _SHORTEST_PIECE_S = 5.0
 _STEP_S, _PAUSE_STEPS = 0.02, 10
+
+
+def list_clips(result: Result, stems: Stems, suffix: str) -> list[Clip]:
+    sources: list[tuple[str | None, Sequence[Segment], Signal]] = [
+        (talker.id, talker.segments, track) for talker, track in zip(result.talkers, stems.tracks, strict=True)
+    ]
+    sources.append((None, result.unassigned, Residual(stems.mixture, stems.tracks)))
+    clips = []
+    for talker, segments, signal in sources:
+        spoken = [Span(one.start, one.end) for one in segments]
+        spans = clip_spans(spoken, signal, rate=stems.rate, seconds=result.input.end_s)
+        clips += [
+            Clip(file=f"{talker or UNASSIGNED}-{number:04d}.{suffix}", talker=talker, start=start, end=end)
+            for number, (start, end) in enumerate(spans, 1)
+        ]
+    return sorted(clips, key=lambda clip: clip.start)
 
 
 def clip_spans(segments: Sequence[Span], track: Signal, *, rate: int, seconds: float) -> list[Span]:

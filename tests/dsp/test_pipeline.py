@@ -1,5 +1,6 @@
 import json
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -14,7 +15,7 @@ from dsp.pipeline import separate, warm_up
 from dsp.result import Result
 from dsp.separate.kernels import gathering, gaussian, wpe
 from dsp.separation import FoundTalker, Separation, Span, Turn
-from tests.recordings import codes, encoded, error_db, saved
+from tests.recordings import bext, codes, encoded, error_db, saved, with_chunks
 from tests.scenes import conversation, sdr_gains_db
 
 SCENE = conversation("b-format", (160, 40), seconds=6)
@@ -112,6 +113,26 @@ def test_tracks_are_aligned_and_exactly_as_long_at_any_rate(tmp_path, scripted_m
     assert error_db(track[middle], 1.5 * soxr.resample(narrow[0], 16000, rate)[middle]) < -50
 
 
+@pytest.mark.parametrize("rate", [11025, 44100, 96000])
+def test_the_rate_can_be_the_recordings_own(tmp_path, scripted_method, rate):
+    result = run(tmp_path, encoded(soxr.resample(SCENE.mixture.T / 4, 4, 2.5).T, rate), sample_rate=" Source")
+    first_channel = soundfile.read(tmp_path / "take.wav")[0][:, 0]
+    assert (result.output.sample_rate, result.output.samples) == (rate, len(first_channel))
+    assert error_db(sum(sound(tmp_path, name) for name in result.audio_files[:3]), first_channel) < -25
+    assert scripted_method[0][0].rate <= 48000
+
+
+def test_every_wav_carries_the_recordings_time_stamp(tmp_path, scripted_method):
+    ten_o_clock = 36_000
+    stamped = with_chunks(encoded(SCENE.mixture / 2, 48000), before=bext(clock=ten_o_clock * 48000))
+    result = run(tmp_path, stamped, clips=True, mix=True)
+    starts = {clip.file: clip.start for clip in result.clips}
+    for name in result.audio_files:
+        with av.open(tmp_path / "out" / name) as file:
+            assert int(file.metadata["time_reference"]) == round((ten_o_clock + starts.get(name, 0)) * 16000)
+    assert "PROJOFFS 36000.000000 " in (tmp_path / "out" / "talkers.rpp").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize("peak", [0.9, 20_000])
 def test_hot_tracks_share_one_reported_gain(tmp_path, scripted_method, peak):
     scale = peak / np.abs(W[32000:]).max()
@@ -171,7 +192,7 @@ def test_references_of_one_name_stay_apart_and_a_spare_one_is_reported(tmp_path,
         names=dict.fromkeys(references, "clean.wav"),
     )
     assert [talker.scores.reference for talker in result.talkers] == ["clean.wav", "clean.wav-2"]
-    assert "clean.wav-3" in result.warnings[-1].message
+    assert ["clean.wav-3" in one.message for one in result.warnings if one.code == "unmatched_reference"] == [True]
 
 
 @pytest.mark.parametrize("layout", ["auto", "ambix"])
@@ -198,14 +219,18 @@ def test_a_new_result_replaces_the_old_one_whole_and_nothing_else(tmp_path, scri
     assert set(listing(tmp_path / "out")) == {
         *("notes.txt", "result.json", "residual.flac", "mixture.wav", "peaks.json"),
         *("talkers.rttm", "talkers.seglst.json", "recordings.jsonl", "supervisions.jsonl"),
+        *("talkers.labels.txt", "talkers.rpp"),
     }
 
 
 @pytest.mark.parametrize("stage", ["reading", "separating", "writing"])
 @pytest.mark.parametrize("earlier", [False, True])
 def test_cancelling_leaves_everything_as_it_was(tmp_path, scripted_method, stage, earlier):
+    seen = []
+
     def cancel(reached, share):
-        if reached == stage and share not in (0, 0.95):
+        seen.append(reached)
+        if seen.count(stage) == 2:
             raise KeyboardInterrupt
 
     before = earlier and run(tmp_path) and listing(tmp_path / "out")
@@ -221,6 +246,29 @@ def test_a_users_file_with_a_results_name_is_never_replaced(tmp_path, scripted_m
     with pytest.raises(InputError, match=f"{name}' is not from an earlier result"):
         run(tmp_path)
     assert (listing(tmp_path / "out"), scripted_method) == ({name: b"{}"}, [])
+
+
+def test_a_users_mix_and_transcript_are_in_the_way_only_of_a_run_that_writes_them(tmp_path, scripted_method):
+    run(tmp_path, mix_format="flac")
+    for name in ("mix.wav", "transcript.txt"):
+        (tmp_path / "out" / name).write_text("mine")
+    run(tmp_path)
+    assert [
+        (name, text) for name, text in sorted(listing(tmp_path / "out").items()) if "mix." in name or text == b"mine"
+    ] == [
+        ("mix.wav", b"mine"),
+        ("transcript.txt", b"mine"),
+    ]
+    for option in ("mix", "transcribe"):
+        with pytest.raises(InputError, match="is not from an earlier result"):
+            run(tmp_path, **{option: True})
+
+
+def test_a_project_that_was_saved_in_reaper_is_never_replaced(tmp_path, scripted_method):
+    run(tmp_path)
+    (tmp_path / "out" / "talkers.rpp").write_text('<REAPER_PROJECT 0.1 "7.22/win64" 1727000000\n>\n')
+    with pytest.raises(InputError, match="work saved in Reaper"):
+        run(tmp_path)
 
 
 def test_an_earlier_result_that_is_now_an_input_is_never_replaced(tmp_path, scripted_method):

@@ -4,7 +4,7 @@ import pytest
 
 from dsp.export import text_files
 from dsp.names import recording_id
-from dsp.result import Result
+from dsp.result import Result, Segment
 
 
 def result_with(*names):
@@ -55,6 +55,31 @@ def test_every_format_holds_the_same_turns():
     clips = [(entry["speaker"], entry["audio_path"]) for entry in json.loads(files["clips.seglst.json"])]
     assert clips == [("talker-1", "talker-1-0001.wav"), ("unassigned", "unassigned-0001.wav")]
     assert Result.model_validate_json(files["result.json"]) == result_with(None, "Zoë Li")
+
+
+def test_audacity_gets_a_label_for_each_segment():
+    result = result_with(None, "Zoë\tLi\n").model_copy(update={"unassigned": [Segment(start=3, end=4)]})
+    assert text_files(result)["talkers.labels.txt"].splitlines()[:3] == [
+        "1.100000\t1.300000\ttalker-1",
+        "2.100000\t2.300000\tZoë Li",
+        "3.000000\t4.000000\tunassigned",
+    ]
+
+
+def test_reaper_gets_a_named_track_for_each_file_whatever_the_names():
+    lines = text_files(result_with(None, 'Al "Bo" Li', "\"'`\n>"))["talkers.rpp"].splitlines()
+    assert [line.removeprefix("    NAME ") for line in lines if line.startswith("    NAME")] == [
+        '"talker-1"',
+        """'Al "Bo" Li'""",
+        "`\"'' >`",
+        '"residual"',
+    ]
+    words = [line.split() for line in lines]
+    files = [line[1] for line in words if line[0] == "FILE"]
+    assert files == ['"talker-1.wav"', '"talker-2.wav"', '"talker-3.wav"', '"residual.wav"']
+    assert [line[1] for line in words if line[0] == "MUTESOLO"] == ["0", "0", "0", "1"]
+    assert {float(line[1]) for line in words if line[0] == "LENGTH"} == {10}
+    assert sum(line[0].startswith("<") for line in words) == words.count([">"]) == 13
 
 
 def test_no_name_breaks_the_rttm_or_merges_two_talkers():

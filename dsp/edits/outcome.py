@@ -1,0 +1,114 @@
+"""The result, the options and the transcript that follow from edits."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import PurePath
+
+import numpy as np
+
+from dsp.arrays import angle_between
+from dsp.edits.kinds import RESIDUAL
+from dsp.edits.timeline import Lane, Placed, Timeline, cut, whole
+from dsp.options import EditOptions
+from dsp.result import PlacedSegment, Result, Scores, Segment, Talker
+from dsp.transcript import Line, Transcript, Word
+
+_AGAINST_REFERENCES = ("sdr_db", "sir_db", "sar_db", "si_sdr_db", "sdr_gain_db", "stoi", "pesq", "llr")
+
+
+def carried_options(earlier: Result, transcript: Transcript | None, given: EditOptions) -> EditOptions:
+    """The options that `earlier` shows, under those that are `given`."""
+    kept = {
+        "output_format": PurePath(earlier.output.residual).suffix[1:],
+        "clips": bool(earlier.clips),
+        "transcribe": bool(transcript),
+        "mix": bool(earlier.mix),
+    }
+    if mix := earlier.mix:
+        kept |= {
+            "mix_format": PurePath(mix.file).suffix[1:],
+            "mix_lufs": mix.target_lufs,
+            "mix_peak_db": mix.peak_limit_db,
+            "mix_room_tone": mix.room_tone,
+            "mix_stereo": mix.stereo,
+        }
+    return EditOptions.parse(kept | given.model_dump(include=set(EditOptions.model_fields), exclude_unset=True))
+
+
+def edited_result(earlier: Result, timeline: Timeline, suffix: str) -> Result:
+    """As far as it follows from times alone. A track that is as it was keeps its scores."""
+    before = {talker.id: talker for talker in earlier.talkers}
+    talkers = []
+    for talker, lane in timeline.talkers.items():
+        untouched = lane.shares == [whole(talker)]
+        talkers.append(
+            Talker(
+                id=talker,
+                name=lane.name,
+                name_confidence=lane.name_confidence,
+                track=f"{talker}.{suffix}",
+                azimuth_deg=before[talker].azimuth_deg if untouched else _usual_azimuth(lane.segments),
+                elevation_deg=lane.elevation_deg,
+                segments=_placed(lane.segments),
+                scores=before[talker].scores if untouched else _outdated(earlier),
+            )
+        )
+    return Result(
+        **earlier.model_dump(include={"recording_id", "method", "voice_model", "input", "warnings"}),
+        output=earlier.output.model_copy(update={"residual": f"residual.{suffix}"}),
+        talkers=talkers,
+        unassigned=[Segment(start=one.start, end=one.end) for one in timeline.unassigned],
+        sounds=_placed(timeline.residual.segments),
+    )
+
+
+def edited_transcript(transcript: Transcript, timeline: Timeline) -> Transcript:
+    """Each word goes where its sound went. Those of a talker that went to the residual are dropped."""
+    shares: dict[str, list[tuple[float, float, str]]] = {}
+    for owner, lane in (timeline.talkers | {RESIDUAL: timeline.residual}).items():
+        for start, end, source in lane.shares:
+            shares.setdefault(source, []).append((start, end, owner))
+
+    lines = []
+    for line in transcript.lines:
+        near = [share for share in shares[line.talker or RESIDUAL] if share[1] > line.start and share[0] <= line.end]
+
+        def owner_of(word: Word, near: list[tuple[float, float, str]] = near) -> str:
+            return next((owner for start, end, owner in near if start <= word.middle < end), near[0][2])
+
+        for owner, words in groupby(line.words, owner_of):
+            if owner != RESIDUAL or line.talker is None:
+                lines.append(Line.of(None if owner == RESIDUAL else owner, list(words)))
+    return transcript.model_copy(update={"lines": sorted(lines, key=lambda line: line.start)})
+
+
+def never_transcribed(result: Result, earlier: Result, timeline: Timeline) -> Result:
+    """`result` with only the speech that came out of the residual and was not known there as speech."""
+
+    def fresh(lane: Lane) -> list[PlacedSegment]:
+        spans = [one for share in lane.shares if share.source == RESIDUAL for one in cut(lane.segments, *share[:2])[0]]
+        for known in earlier.unassigned:
+            spans = cut(spans, known.start, known.end)[1]
+        return _placed(sorted(spans, key=lambda one: one.start))
+
+    talkers = [one.model_copy(update={"segments": fresh(timeline.talkers[one.id])}) for one in result.talkers]
+    return result.model_copy(update={"talkers": talkers, "unassigned": []})
+
+
+def _placed(segments: Sequence[Placed]) -> list[PlacedSegment]:
+    return [PlacedSegment(**one._asdict()) for one in segments]
+
+
+def _usual_azimuth(segments: Sequence[Placed]) -> float | None:
+    """The segments' median on the circle, by time: a mean would lie between two seats."""
+    placed = [one for one in segments if one.azimuth_deg is not None]
+    if not placed:
+        return None
+    azimuths, places = np.unique(np.array([one.azimuth_deg for one in placed], float), return_inverse=True)
+    seconds = np.bincount(places, [one.end - one.start for one in placed])
+    return float(min(azimuths, key=lambda azimuth: angle_between(azimuths, azimuth) @ seconds))
+
+
+def _outdated(earlier: Result) -> Scores:
+    scored = [name for name in _AGAINST_REFERENCES if any(getattr(one.scores, name) for one in earlier.talkers)]
+    return Scores(reasons=dict.fromkeys(scored, "the track was edited, and the references were not given again"))
