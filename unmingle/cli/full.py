@@ -6,14 +6,14 @@ from typing import Any
 
 from dsp.errors import InputError
 from dsp.options import Options
-from unmingle.cli import models, separate, service
+from unmingle.cli import edit, models, separate, service
 from unmingle.cli.flags import add_option_flags, given_options
 
 __all__ = ["InputError", "add_commands", "add_option_flags", "check_options", "given_options"]
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
-    for module in (separate, service, models):
+    for module in (separate, edit, service, models):
         module.add_commands(commands)
 
 
