@@ -16,7 +16,7 @@ from pathlib import Path
 from benchmarks.librispeech import Corpus
 from benchmarks.measure import Cost, Refused, print_head, print_row
 from benchmarks.scenes import ARRAYS
-from benchmarks.speed import local, served
+from benchmarks.speed import edits, local, served
 from benchmarks.speed.inputs import WARMING_S, Inputs
 from benchmarks.speed.ratios import duration, ratios
 
@@ -27,6 +27,7 @@ SECTIONS = {
         local.methods,
         local.metrics,
         local.exports,
+        edits.edits,
         local.formats,
         local.scaling,
         served.paths,
