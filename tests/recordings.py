@@ -4,6 +4,7 @@ import io
 import struct
 from contextlib import ExitStack, closing
 
+import av
 import numpy as np
 import soundfile
 import soxr
@@ -44,8 +45,6 @@ def encoded(samples, rate=16000, container="WAV", subtype="PCM_24", **settings):
 
 
 def encoded_by_ffmpeg(samples, container, codec, layout, rate=16000, **codec_options):
-    import av
-
     buffer = io.BytesIO()
     with av.open(buffer, "w", format=container) as output:
         stream = output.add_stream(
@@ -102,7 +101,7 @@ def saved(folder, files):
 def decoded(folder, content):
     """The opened file and all its samples."""
     file = probe(saved(folder, content)[0], "take.wav")
-    return file, np.concatenate([np.zeros((0, file.channels), np.float32), *file.blocks()]).T
+    return file, np.concatenate([np.zeros((0, file.channels), np.float32), *file.blocks([])]).T
 
 
 def canonical(folder, files, limits=Limits(), **options):  # noqa: B008

@@ -11,13 +11,14 @@ from typing import BinaryIO, Literal
 
 ByteOrder = Literal["little", "big"]
 
+HEAD_BYTES = 28
 _MOST_CHUNKS = 1024
 _MOST_METADATA_BYTES = 2**20
 # Less than this after the sound is padding. A recorder that refreshes its header leaves far more.
 _SLACK_BYTES = 512
 # Sizes that writers put down while they do not know the length yet: all ones, or about 2 GiB (sox, arecord).
 _PLACEHOLDERS = {2**32 - 1, 2**31, 2**31 - 1, 0x7FFFF000, 2**63 - 1, 2**64 - 1}
-_DESCRIBING = {b"fmt ", b"ds64", b"bext", b"iXML", b"COMM", b"desc", b"uuid", b"chan", b"info"}
+_DESCRIBING = {b"fmt ", b"ds64", b"bext", b"iXML", b"COMM", b"desc", b"uuid", b"chan"}
 _TRAILING = re.compile(rb"LIST|iXML|bext|cue |axml|chna|JUNK|_PMX|id3 |ID3 |PAD |FLLR")
 _PRINTABLE = re.compile(rb"[ -~]{4}")
 
@@ -45,11 +46,14 @@ class Contents:
 
     chunks: dict[bytes, bytes] = field(default_factory=dict)
     sound: range | None = None
-    damage: Literal["unfinished", "cut"] | None = None
+    unfinished: bool = False
+    missing_bytes: int = 0
+    next_file: int | None = None
+    """Where another file starts, if several were joined."""
 
 
 def dialect_of(head: bytes) -> Dialect | None:
-    """The container that a file's first 28 bytes announce."""
+    """The container that a file's first `HEAD_BYTES` announce."""
     magic, form = head[:4], head[8:12]
     if magic in (b"RIFF", b"RF64", b"BW64", b"RIFX") and form == b"WAVE":
         return Dialect("wav", "big" if magic == b"RIFX" else "little")
@@ -62,16 +66,20 @@ def dialect_of(head: bytes) -> Dialect | None:
     return None
 
 
-def read_contents(file: BinaryIO, dialect: Dialect) -> Contents:
-    walker, contents, position = _Walker(file, dialect), Contents(), dialect.first_chunk
+def read_contents(file: BinaryIO, dialect: Dialect, offset: int = 0) -> Contents:
+    walker, contents, position = _Walker(file, dialect), Contents(), offset + dialect.first_chunk
     for _ in range(_MOST_CHUNKS):
+        if contents.sound is not None and walker.starts_a_file(position):
+            contents.next_file = position
+            break
         if not (header := walker.header(position)):
             break
         name, start, size = header
         if name in (b"data", b"SSND") and contents.sound is None:
             if size == 2**32 - 1 and b"ds64" in contents.chunks:
                 size = int.from_bytes(contents.chunks[b"ds64"][8:16], "little")
-            size, contents.damage = walker.true_size(start, size)
+            stated, (size, contents.unfinished) = size, walker.true_size(start, size)
+            contents.missing_bytes = 0 if contents.unfinished else stated - size
             contents.sound = range(start, start + size)
         elif name in _DESCRIBING:
             contents.chunks.setdefault(name, walker.read(start, min(size, _MOST_METADATA_BYTES)))
@@ -98,28 +106,33 @@ class _Walker:
             size = max(size - len(raw), 0)
         return raw[:4], position + len(raw), size
 
+    def starts_a_file(self, position: int) -> bool:
+        return dialect_of(self.read(position, HEAD_BYTES)) == self._dialect
+
     def following(self, start: int, size: int) -> int:
         """Where the next chunk starts. Some writers leave out the padding after an odd size."""
         padded = start + size + -size % self._dialect.alignment
         return start + size if self.header(start + size) and self.read(start + size, 1) != b" " else padded
 
-    def true_size(self, start: int, stated: int) -> tuple[int, Literal["unfinished", "cut"] | None]:
-        """The size of the sound chunk at `start`, and what was wrong with the stated one."""
+    def true_size(self, start: int, stated: int) -> tuple[int, bool]:
+        """The size of the sound chunk at `start`, and whether the stated one was never finished."""
         present = self._end - start
         if stated > present and stated not in _PLACEHOLDERS:
-            return present, "cut"
+            return present, False
         if stated <= present and self._no_sound_from(self.following(start, stated)):
-            return stated, None
-        return self._start_of_trailing_chunks(start) - start, "unfinished"
+            return stated, False
+        return self._start_of_trailing_chunks(start) - start, True
 
     def _no_sound_from(self, position: int) -> bool:
-        if self._end - position < _SLACK_BYTES:
+        if self._end - position < _SLACK_BYTES or self.starts_a_file(position):
             return True
         head = self.read(position, 4)
         return bool(_TRAILING.match(head)) or head in (b"ID3\3", b"ID3\4") or self._only_chunks_from(position)
 
     def _only_chunks_from(self, position: int) -> bool:
         for _ in range(_MOST_CHUNKS):
+            if self.starts_a_file(position):
+                return True
             if not (header := self.header(position)):
                 return False
             position = self.following(*header[1:])

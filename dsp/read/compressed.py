@@ -1,72 +1,171 @@
-"""FLAC, Ogg and the other encodings that libsndfile decodes."""
+"""Everything that is not plain PCM, decoded by FFmpeg through PyAV: FLAC, Ogg, WavPack, and the sound of videos."""
 
+import io
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import chain, groupby
 from pathlib import Path
+from typing import Any, BinaryIO
 
+import av
 import numpy as np
-import soundfile
 
+from dsp.errors import InputError
 from dsp.names import quoted
-from dsp.read.file import BLOCK_SAMPLES, AudioFile, Blocks, Tags, damaged
-from dsp.result import Notice
+from dsp.read.clock import Clock
+from dsp.read.file import BLOCK_SAMPLES, AudioFile, Blocks, Tags, damaged, in_turn, silence
+from dsp.read.flac import FlacStamps, flac_extents
+from dsp.read.speaker_order import recorded_order
 
-_UNKNOWN_LENGTH = 2**62
-_OPUS_AMBISONICS = 2
-# libsndfile returns channels as they are stored. Encoders that follow the codec's speaker order have
-# moved them; these put them back. Four channels are stored in their own order.
-_FROM_VORBIS_ORDER = {
-    3: [0, 2, 1],
-    5: [0, 2, 1, 3, 4],
-    6: [0, 2, 1, 5, 3, 4],
-    7: [0, 2, 1, 6, 5, 3, 4],
-    8: [0, 2, 1, 7, 5, 6, 3, 4],
-}
-_MOVING_WRITERS, _KEEPING_WRITERS = (b"Lavf", b"Lavc", b"opusenc"), (b"libsndfile", b"Processed by SoX")
+# With these demuxers and a file object, no playlist can make FFmpeg open other files or addresses.
+_DEMUXERS = "flac,ogg,wv,tta,ape,mp3,aac,amr,wav,w64,aiff,caf,au,nistsphere,mov,matroska,mpegts,avi,asf"
+_KNOWN_START = re.compile(rb"fLaC|OggS|wvpk|RIFF|riff|FORM|caff|\x1a\x45\xdf\xa3|....(ftyp|moov|mdat)", re.DOTALL)
+# SA3D: version 0, periphonic, any order, ACN, SN3D, any channel count, and the first four channels in their own order.
+_AMBIX_BOX = re.compile(rb"SA3D\0[\0\x80].{4}\0\0.{4}\0{7}\x01\0{3}\x02\0{3}\x03", re.DOTALL)
+# An MP4's index stands at its start or its end, and takes a few megabytes for each hour.
+_INDEX_BYTES = 2**23
+# Each try skips some of a ruined stretch: 64 KB in Ogg.
+_MOST_TRIES = 1000
 
 
-class _ForwardOnly(soundfile.SoundFile):
+class _Slice(io.RawIOBase):
+    """Some of a file's bytes as a file. It has no name, so FFmpeg cannot go by the extension."""
+
+    def __init__(self, file: BinaryIO, extent: range) -> None:
+        self._file, self._extent, self._position = file, extent, 0
+
+    def readable(self) -> bool:
+        return True
+
     def seekable(self) -> bool:
-        # Otherwise soundfile seeks after every read, which is slow and fails on a FLAC of unknown length.
-        return False
+        return True
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        """A damaged index leads to impossible places. FFmpeg takes -1 for that; PyAV would print a traceback."""
+        position = (0, self._position, len(self._extent))[whence] + offset
+        if position < 0:
+            return -1
+        self._position = position
+        return position
+
+    def read(self, size: int = -1) -> bytes:
+        wanted = self._extent[self._position :][:size]
+        self._file.seek(wanted.start)
+        content = self._file.read(len(wanted))
+        self._position += len(content)
+        return content
 
 
-def open_compressed(path: Path, name: str, head: bytes) -> AudioFile:
-    """Raises `soundfile.LibsndfileError` for what libsndfile cannot open. `head` is the file's start."""
-    # By descriptor, or soundfile and libsndfile would go by the extension.
-    with path.open("rb", buffering=0) as raw, _ForwardOnly(raw.fileno(), closefd=False) as file:
-        rate, channels, frames, container = file.samplerate, file.channels, file.frames, file.format
-    order, tags, notices = None, Tags(), []
-    if container == "OGG":
-        mapping = head.partition(b"OpusHead")[2][10:11]
-        if mapping == bytes([_OPUS_AMBISONICS]):
-            tags = Tags("ambix")
-        elif mapping not in (b"", b"\0", b"\1", b"\xff"):
-            raise damaged(name, f"its Opus channel mapping family {mapping[0]} cannot be decoded")
-        elif mapping != b"\xff" and channels in _FROM_VORBIS_ORDER:
-            if any(writer in head for writer in _MOVING_WRITERS):
-                order = _FROM_VORBIS_ORDER[channels]
-            elif not any(writer in head for writer in _KEEPING_WRITERS):
-                other = ",".join(str(channel + 1) for channel in _FROM_VORBIS_ORDER[channels])
-                message = (
-                    f"some Ogg encoders reorder {channels} channels, and {quoted(name)} does not name its encoder; "
-                    f"if the directions are mirrored, set channels to {other}"
-                )
-                notices.append(Notice(code="channel_order_assumed", message=message))
-    length = frames if frames < _UNKNOWN_LENGTH else None
-    return AudioFile(
-        name, rate, channels, length, partial(_blocks, path, order), tags, tuple(notices), exact=container != "MP3"
-    )
+def open_compressed(path: Path, name: str) -> AudioFile:
+    with _sound_stream(path, name, range(path.stat().st_size)) as stream:
+        rate, layout = stream.codec_context.rate, stream.codec_context.layout
+        if not rate or not layout.nb_channels:
+            raise damaged(name, "its audio has no rate or no channels")
+        kind = stream.container.format.name
+        tags = Tags(
+            "ambix" if layout.name.startswith("ambisonic") or ("mp4" in kind and _has_ambix_box(path)) else None
+        )
+        order, notices = recorded_order(stream, name)
+        decode = partial(_blocks, path, name, rate, layout.nb_channels, order)
+        blocks = (
+            partial(_each_flac, path, decode, layout.nb_channels)
+            if kind == "flac"
+            else partial(decode, range(path.stat().st_size))
+        )
+        return AudioFile(name, rate, layout.nb_channels, Clock(stream).stated, blocks, tags, notices, exact=False)
 
 
-def _blocks(path: Path, order: list[int] | None) -> Blocks:
-    with path.open("rb", buffering=0) as raw, _ForwardOnly(raw.fileno(), closefd=False) as file:
-        intact = True
-        while intact:
-            block = np.full((BLOCK_SAMPLES // file.channels, file.channels), np.nan, np.float32)
-            try:
-                count = file.buffer_read_into(block.data, "float32")
-                intact = count > 0
-            except soundfile.LibsndfileError:
-                # The error hides how much was decoded before the damage; what is still NaN was not.
-                count, intact = np.count_nonzero(~np.isnan(block[:, -1])), False
-            yield block[:count, order] if order else block[:count]
+def _has_ambix_box(path: Path) -> bool:
+    """FFmpeg reads the box too, but its AAC decoder then overwrites the layout."""
+    with path.open("rb") as file:
+        start = file.read(_INDEX_BYTES)
+        file.seek(max(file.tell(), path.stat().st_size - _INDEX_BYTES))
+        return bool(_AMBIX_BOX.search(start) or _AMBIX_BOX.search(file.read()))
+
+
+@contextmanager
+def _sound_stream(path: Path, name: str, extent: range) -> Iterator[Any]:
+    """The stream with the most channels: cameras put a stereo mix beside the ambisonic one."""
+    with path.open("rb") as file:
+        try:
+            container = av.open(_Slice(file, extent), "r", options={"format_whitelist": _DEMUXERS})
+        except (av.FFmpegError, OSError):
+            if _KNOWN_START.match(_Slice(file, extent).read(8)):
+                cause = "its header or index is missing or unreadable, as when a recording was never stopped"
+                raise damaged(name, cause) from None
+            raise InputError(
+                "not_audio",
+                f"{quoted(name)} is not an audio file with a known header; use WAV, FLAC, Ogg, MP4 or the like. If it "
+                "is raw PCM, give it a header, such as with: ffmpeg -f s16le -ar 16000 -ac 4 -i take.raw take.wav",
+            ) from None
+        with container:
+            streams = [stream for stream in container.streams.audio if stream.codec_context]
+            if not streams:
+                raise InputError("not_audio", f"{quoted(name)} holds no audio that can be decoded; export it as WAV")
+            yield max(streams, key=lambda stream: stream.codec_context.layout.nb_channels)
+
+
+def _each_flac(
+    path: Path, decode: Callable[[range, list[range]], Blocks], channels: int, losses: list[range]
+) -> Blocks:
+    """Files that were joined are decoded one by one: FFmpeg loses frames at a seam, or all after it."""
+    return in_turn((partial(decode, extent) for extent in flac_extents(path)), channels, losses)
+
+
+def _blocks(
+    path: Path, name: str, rate: int, channels: int, order: list[int] | None, extent: range, losses: list[range]
+) -> Blocks:
+    with _sound_stream(path, name, extent) as stream:
+        clock, codec = Clock(stream), stream.codec_context
+        # Otherwise a damaged packet would be played as a burst of noise.
+        codec.options = {"err_detect": "crccheck+explode"}
+        if codec.name == "alac":
+            codec.options["flags2"] = "skip_manual"  # Its last packet is short already, and would be trimmed again.
+
+        def run_of(frame: Any) -> tuple[range, str, str]:
+            if (frame.rate, frame.layout.nb_channels) != (rate, channels):
+                raise damaged(name, "its rate or channel count changes part-way")
+            return clock.last_gap_before(frame), frame.format.name, frame.layout.name
+
+        filled = range(0)
+        for (gap, *_), frames in groupby(_frames(stream, clock), run_of):
+            if gap != filled:
+                yield from silence(len(filled := gap), channels)
+            for block in _interleaved(frames, channels, name):
+                yield block.take(order, axis=1) if order else block
+        losses += clock.losses()
+
+
+def _frames(stream: Any, clock: Clock) -> Iterator[Any]:
+    """Every frame that can be decoded, on both sides of any damage."""
+    failures, flac = 0, FlacStamps() if stream.container.format.name == "flac" else None
+    while failures < _MOST_TRIES:
+        try:
+            for packet in stream.container.demux(stream):
+                failures = 0
+                with suppress(av.FFmpegError):
+                    frames = packet.decode()
+                    if flac and frames:
+                        frames[0].pts = flac.first_sample(bytes(memoryview(packet)[:11]), frames[0].samples)
+                    yield from frames
+            return
+        except (av.FFmpegError, OSError):
+            failures += 1
+    clock.broke_off = True
+
+
+def _interleaved(frames: Iterator[Any], channels: int, name: str) -> Blocks:
+    """PyAV cannot hand over more than eight separate planes safely."""
+    interleaver = av.AudioResampler("flt", frame_size=max(BLOCK_SAMPLES // channels, 1))
+    for frame in chain(frames, [None]):
+        try:
+            pieces = interleaver.resample(frame)
+        except (av.FFmpegError, ValueError):
+            raise damaged(name, "its samples cannot be converted") from None
+        for piece in pieces:
+            yield np.array(piece.to_ndarray()).reshape(-1, channels)

@@ -74,7 +74,7 @@ def _counted_seconds(recording: FileSet, picks: Sequence[int], limits: Limits, p
         frames += len(block)
         limits.check_seconds(frames / recording.rate, recording.name)
         progress(0)
-    return frames / recording.rate
+    return max(frames, 1) / recording.rate
 
 
 def _watched(

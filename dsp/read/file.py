@@ -1,6 +1,6 @@
 """One audio file, as every container's reader presents it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -37,17 +37,35 @@ class AudioFile:
     channels: int
     frames: int | None
     """What the header promises, where it says. Only decoding gives the true count."""
-    blocks: Callable[[], Blocks]
+    blocks: Callable[[list[range]], Blocks]
+    """Adds to the list the frames that were lost: silence stands for them, unless they would come after its end."""
     tags: Tags = field(default_factory=Tags)
     notices: tuple[Notice, ...] = ()
     exact: bool = True
-    """Whether a whole file decodes to exactly `frames`."""
+    """Whether the file cannot hold more than `frames`. Compressed ones can, when several were joined."""
+    cut: bool = False
+    """Whether its size already shows that its end is missing."""
 
 
 def damaged(name: str, cause: str) -> InputError:
     return InputError("damaged_file", f"{quoted(name)} is a damaged audio file: {cause}; copy or export it again")
 
 
-def cut_short(name: str, seconds: float) -> Notice:
-    message = f"{quoted(name)} is cut short or damaged after {seconds:.1f} s; everything before that was used"
-    return Notice(code="truncated_input", message=message)
+def in_turn(joined: Iterable[Callable[[list[range]], Blocks]], channels: int, losses: list[range]) -> Blocks:
+    """The blocks of files that were joined into one. Where one lacks its end, silence keeps the next in time."""
+    frames = 0
+    for blocks in joined:
+        if losses and losses[-1].start >= frames:
+            yield from silence(len(losses[-1]), channels)
+            frames += len(losses[-1])
+        before, own = frames, list[range]()
+        for block in blocks(own):
+            frames += len(block)
+            yield block
+        losses += [range(before + loss.start, before + loss.stop) for loss in own]
+
+
+def silence(frames: int, channels: int) -> Blocks:
+    step = max(BLOCK_SAMPLES // channels, 1)
+    for first in range(0, frames, step):
+        yield np.zeros((min(step, frames - first), channels), np.float32)

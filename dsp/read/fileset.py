@@ -8,14 +8,13 @@ import numpy as np
 
 from dsp.errors import InputError
 from dsp.names import quoted
-from dsp.read.file import BLOCK_SAMPLES, AudioFile, Blocks, Tags, cut_short
+from dsp.read.file import BLOCK_SAMPLES, AudioFile, Blocks, Tags, silence
 from dsp.read.tags import label_in_name, roles_of
 from dsp.result import Notice
 
 # Editors end the mono files of one recording a little unevenly; more than this is another one.
 _UNEVEN_S = 0.5
-# A stated length that is only a container's estimate may miss the decoded one by this much.
-_ESTIMATE_S = 1.0
+_MOST_TIMES_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -44,14 +43,22 @@ class FileSet:
         counts = [file.frames for file in self.files if file.frames is not None]
         return (max if self.one_per_channel else sum)(counts) / self.rate if len(counts) == len(self.files) else None
 
+    @property
+    def sure_seconds(self) -> float | None:
+        """The same, if decoding cannot find more."""
+        return self.seconds if all(file.exact and not file.cut for file in self.files) else None
+
     def blocks(self, picks: Sequence[int], notices: list[Notice]) -> Blocks:
         """The picked channels from start to end. Damage that only decoding shows is added to `notices`."""
         if self.one_per_channel:
             yield from _side_by_side([_whole(self.files[pick], notices) for pick in picks])
             return
         everything = list(picks) == list(range(self.channels))
+        frames, present = 0, sum(file.frames or 0 for file in self.files)
         for file in self.files:
-            for block in _whole(file, notices):
+            # A header may also promise far more than was ever recorded.
+            for block in _whole(file, notices, frames, most_filled=0 if file is self.files[-1] else present):
+                frames += len(block)
                 yield block if everything else block.take(picks, axis=1)
 
 
@@ -87,7 +94,7 @@ def _mismatch(one: str, other: str) -> InputError:
 
 
 def _check_equally_long(files: Sequence[AudioFile]) -> None:
-    whole = [file for file in files if not file.notices]
+    whole = [file for file in files if not file.cut and not file.notices]
     lengths = sorted((file.frames / file.rate, file.name) for file in whole if file.frames is not None)
     if lengths and lengths[-1][0] - lengths[0][0] > _UNEVEN_S:
         raise _mismatch(*(f"the mono file {quoted(name)} lasts {s:.1f} s" for s, name in (lengths[0], lengths[-1])))
@@ -112,14 +119,30 @@ def _by_recorder_clock(files: Sequence[AudioFile]) -> list[AudioFile]:
     return ordered
 
 
-def _whole(file: AudioFile, notices: list[Notice]) -> Blocks:
-    frames = 0
-    for block in file.blocks():
+def _whole(file: AudioFile, notices: list[Notice], frames_before: int = 0, *, most_filled: int = 0) -> Blocks:
+    """A missing end of up to `most_filled` frames becomes silence too, so that the next part keeps its time."""
+    frames, losses = 0, list[range]()
+    for block in filter(len, file.blocks(losses)):
         frames += len(block)
-        if len(block):
-            yield block
-    if frames < (file.frames or 0) - (0 if file.exact else _ESTIMATE_S * file.rate):
-        notices.append(cut_short(file.name, frames / file.rate))
+        yield block
+    if losses and losses[-1].start >= frames:
+        if 0 < len(losses[-1]) <= most_filled:
+            yield from silence(len(losses[-1]), file.channels)
+        else:
+            losses.pop()
+            after = "all before that was used" + (", and the next part follows at once" if most_filled else "")
+            message = f"{quoted(file.name)} is cut short or damaged after {frames / file.rate:.1f} s; {after}"
+            notices.append(Notice(code="truncated_input", message=message))
+    if losses:
+        times = [
+            f"{(frames_before + loss.start) / file.rate:.2f} to {(frames_before + loss.stop) / file.rate:.2f} s"
+            for loss in losses[:_MOST_TIMES_NAMED]
+        ]
+        more = f" and in {len(losses) - len(times)} more places" if len(losses) > len(times) else ""
+        message = (
+            f"sound is damaged or missing in {quoted(file.name)}; silence stands for it at {', '.join(times)}{more}"
+        )
+        notices.append(Notice(code="damaged_input", message=message))
 
 
 def _side_by_side(streams: Sequence[Blocks]) -> Blocks:

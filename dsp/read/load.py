@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dsp.catalog import check_method
 from dsp.errors import InputError
 from dsp.limits import Limits
 from dsp.names import made_unique
@@ -15,7 +16,7 @@ from dsp.read.decode import decode
 from dsp.read.fileset import FileSet
 from dsp.read.identify import Layout, identify
 from dsp.read.playback import FarEnd
-from dsp.read.precheck import Prechecked, check_recording
+from dsp.read.precheck import Prechecked, check_length
 from dsp.read.sample import SoundSample
 from dsp.result import Input, Notice
 from dsp.separation import BASE_RATE, Separation, Tracks
@@ -54,7 +55,7 @@ def load(checked: Prechecked, options: Options, scratch: NewScratch, limits: Lim
     stored = scratch(len(picks))
     seen = decode(recording, picks, stored.append, rate=rate, limits=limits, progress=part(progress, 0, decoded_by))
     seconds = seen.frames / recording.rate
-    check_recording(checked, options, kind=mapped.kind, seconds=seconds)
+    check_length(checked, seconds)
 
     level, means, loudness = _level(seen.peak), seen.sums / seen.frames, np.array(seen.loudness)
     offsets = means if np.abs(means).max() > _NOTABLE_OFFSET * seen.peak else None
@@ -65,7 +66,7 @@ def load(checked: Prechecked, options: Options, scratch: NewScratch, limits: Lim
         microphones = far_end.cancelled_in(microphones, rate, scratch, part(progress, decoded_by, 1))
         loudness = step_powers(microphones, rate // 4)
     layout = identify(mapped, SoundSample.of(microphones, rate, loudness), options)
-    check_recording(checked, options, kind=layout.array.kind if layout.array else None, seconds=seconds)
+    check_method(options, kind=layout.array.kind if layout.array else None, seconds=seconds, guided=bool(checked.guide))
 
     described = Input(
         format=layout.format,

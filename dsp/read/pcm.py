@@ -10,12 +10,13 @@ import numpy as np
 
 from dsp.names import quoted
 from dsp.read.chunks import ByteOrder, Contents, Dialect
-from dsp.read.file import BLOCK_SAMPLES, AudioFile, Blocks, cut_short, damaged
+from dsp.read.file import BLOCK_SAMPLES, AudioFile, Blocks, damaged
 from dsp.read.tags import chunk_tags
 from dsp.result import Notice
 
 _WAV_INTEGER, _WAV_FLOAT, _WAV_EXTENSIBLE = 1, 3, 0xFFFE
 _WIDEST_BYTES = 8
+_LITTLE_ENDIAN_AIFF = (b"sowt", b"42n1", b"23ni")
 
 
 @dataclass(frozen=True)
@@ -50,16 +51,12 @@ def open_pcm(path: Path, name: str, dialect: Dialect, contents: Contents) -> Aud
 
     sound, rate = contents.sound[encoding.lead_bytes :], round(encoding.rate)
     frames = len(sound) // (encoding.channels * encoding.width)
-    unfinished = f"the header of {quoted(name)} was never finished, so its length was taken from its size"
-    notices = {
-        None: (),
-        "cut": (cut_short(name, frames / rate),),
-        "unfinished": (Notice(code="unfinished_header", message=unfinished),),
-    }[contents.damage]
-    blocks = partial(_blocks, path, encoding, sound.start, frames)
-    return AudioFile(
-        name, rate, encoding.channels, frames, blocks, chunk_tags(contents.chunks, encoding.channels), notices
-    )
+    missing = (len(sound) + contents.missing_bytes) // (encoding.channels * encoding.width) - frames
+    message = f"the header of {quoted(name)} was never finished, so its length was taken from its size"
+    notices = (Notice(code="unfinished_header", message=message),) if contents.unfinished else ()
+    blocks = partial(_blocks, path, encoding, sound.start, frames, missing)
+    tags = chunk_tags(contents.chunks, encoding.channels)
+    return AudioFile(name, rate, encoding.channels, frames, blocks, tags, notices, cut=missing > 0)
 
 
 def _wav_encoding(path: Path, dialect: Dialect, contents: Contents, sound: range) -> _Encoding | None:
@@ -90,11 +87,11 @@ def _aiff_encoding(path: Path, dialect: Dialect, contents: Contents, sound: rang
     body = contents.chunks[b"COMM"]
     channels, _, bits, exponent, mantissa = struct.unpack_from(">HIHHQ", body)
     codec = body[18:22].lower() or b"none"
-    if codec not in (b"none", b"twos", b"in24", b"in32", b"sowt", b"fl32", b"fl64"):
+    if codec not in (b"none", b"twos", b"in24", b"in32", b"fl32", b"fl64", *_LITTLE_ENDIAN_AIFF):
         return None
     rate = math.ldexp(mantissa, exponent - 16383 - 63)  # an 80-bit float
     gap = int(np.fromfile(path, ">u4", 1, offset=sound.start).sum())
-    order: ByteOrder = "little" if codec == b"sowt" else "big"
+    order: ByteOrder = "little" if codec in _LITTLE_ENDIAN_AIFF else "big"
     return _Encoding(rate, channels, -(-bits // 8), order, floating=codec.startswith(b"fl"), lead_bytes=8 + gap)
 
 
@@ -106,7 +103,7 @@ def _caf_encoding(path: Path, dialect: Dialect, contents: Contents, sound: range
     return _Encoding(rate, channels, frame_bytes // channels, order, floating=bool(flags & 1), lead_bytes=4)
 
 
-def _blocks(path: Path, encoding: _Encoding, start: int, frames: int) -> Blocks:
+def _blocks(path: Path, encoding: _Encoding, start: int, frames: int, missing: int, losses: list[range]) -> Blocks:
     step, frame_bytes = max(BLOCK_SAMPLES // encoding.channels, 1), encoding.channels * encoding.width
     buffer = np.zeros(step * frame_bytes + 2 * _WIDEST_BYTES, np.uint8)
     with path.open("rb") as file:
@@ -114,6 +111,8 @@ def _blocks(path: Path, encoding: _Encoding, start: int, frames: int) -> Blocks:
         for first in range(0, frames, step):
             count = file.readinto(buffer[_WIDEST_BYTES:][: min(step, frames - first) * frame_bytes].data) // frame_bytes
             yield _decoded(buffer, count * encoding.channels, encoding).reshape(count, encoding.channels)
+    if missing:
+        losses.append(range(frames, frames + missing))
 
 
 def _decoded(buffer: np.ndarray, count: int, encoding: _Encoding) -> np.ndarray:

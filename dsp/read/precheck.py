@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from dsp.catalog import ArrayKind, check_method
+from dsp.catalog import check_method
 from dsp.errors import InputError
 from dsp.limits import Limits
 from dsp.names import quoted
@@ -55,7 +55,9 @@ def precheck(
     own_names = [file.name for file in recording.files]
     turns = read_rttm(guide, named[guide], recording_names=own_names, options=options) if guide else None
     checked = Prechecked(recording, mapped, clean, turns)
-    check_recording(checked, options, kind=mapped.kind, seconds=recording.seconds)
+    check_method(options, kind=mapped.kind, seconds=recording.seconds, guided=bool(guide))
+    if recording.sure_seconds is not None:
+        check_length(checked, recording.sure_seconds)
     return checked
 
 
@@ -68,13 +70,12 @@ def check_references(paths: Sequence[Path], names: Mapping[Path, str] | None, li
     return references
 
 
-def check_recording(checked: Prechecked, options: Options, *, kind: ArrayKind | None, seconds: float | None) -> None:
-    """What depends on the recording's kind and length. It is asked again once decoding has settled both."""
-    if seconds is not None and seconds < SHORTEST_S:
+def check_length(checked: Prechecked, seconds: float) -> None:
+    """Whether the recording is long enough, for separation and for its guide."""
+    if seconds < SHORTEST_S:
         has = f"is too short: {seconds:.2f} s" if seconds else "is empty: it holds no samples"
         raise InputError("too_short", f"{checked.recording.name} {has}, and separation needs at least {SHORTEST_S} s")
-    check_method(options, kind=kind, seconds=seconds, guided=bool(checked.guide))
-    if checked.guide and seconds:
+    if checked.guide:
         checked.guide.within(seconds)
 
 

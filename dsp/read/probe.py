@@ -1,20 +1,18 @@
 """Opening an audio file by its content, whatever its name says."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-
-import soundfile
 
 from dsp.errors import InputError
 from dsp.names import quoted
-from dsp.read.chunks import dialect_of, read_contents
-from dsp.read.compressed import open_compressed
-from dsp.read.file import AudioFile, damaged
+from dsp.read.chunks import HEAD_BYTES, Contents, Dialect, dialect_of, read_contents
+from dsp.read.file import AudioFile, damaged, in_turn
 from dsp.read.pcm import open_pcm
 from dsp.read.tags import chunk_tags
-from dsp.read.video import is_video, open_video
 
-_HEAD_BYTES = 2**14
+_MOST_JOINED = 1000
 
 
 def size_of(path: Path, name: str) -> int:
@@ -34,22 +32,35 @@ def probe(path: Path, name: str) -> AudioFile:
     if not size_of(path, name):
         raise InputError("empty_file", f"{quoted(name)} is empty; copy or upload it again")
     with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
-        dialect = dialect_of(head)
-        contents = dialect and read_contents(file, dialect)
-    if dialect and contents and (pcm := open_pcm(path, name, dialect, contents)):
+        dialect = dialect_of(file.read(HEAD_BYTES))
+        joined = [read_contents(file, dialect)] if dialect else []
+        while dialect and (offset := joined[-1].next_file):
+            if len(joined) == _MOST_JOINED:
+                raise damaged(name, f"it is more than {_MOST_JOINED} files joined into one")
+            joined.append(read_contents(file, dialect, offset))
+    if dialect and (pcm := _open_joined(path, name, dialect, joined)):
         return pcm
-    # FFmpeg stores ALAC in that codec's channel order, which libsndfile does not undo.
-    if is_video(head) or (contents and b"Lavf" in contents.chunks.get(b"info", b"")):
-        return open_video(path, name)
-    try:
-        opened = open_compressed(path, name, head)
-    except soundfile.LibsndfileError as error:
-        if dialect or head[:4] in (b"fLaC", b"OggS"):
-            raise damaged(name, f"its encoding is unknown or broken ({error.error_string.rstrip('.')})") from None
-        raise InputError(
-            "not_audio",
-            f"{quoted(name)} is not an audio file of a known kind; "
-            "use WAV, RF64, W64, CAF, AIFF, FLAC, Ogg, MP4 or WebM",
-        ) from None
-    return replace(opened, tags=chunk_tags(contents.chunks, opened.channels)) if contents else opened
+    # Imported here because most jobs are WAV, and loading FFmpeg would slow them.
+    from dsp.read.compressed import open_compressed
+
+    opened = open_compressed(path, name)
+    return replace(opened, tags=chunk_tags(joined[0].chunks, opened.channels)) if joined else opened
+
+
+def _open_joined(path: Path, name: str, dialect: Dialect, joined: Sequence[Contents]) -> AudioFile | None:
+    """One PCM file, or several that were joined end to end with their headers. `None` for a compressed one."""
+    parts = [part for contents in joined if (part := open_pcm(path, name, dialect, contents))]
+    if len(joined) == 1:
+        return parts[0] if parts else None
+    if len(parts) < len(joined) or len({(part.rate, part.channels) for part in parts}) > 1:
+        raise damaged(
+            name, "it is several files joined into one, and they are compressed or differ in rate or channels"
+        )
+    frames = sum(part.frames or 0 for part in parts)
+    return replace(
+        parts[0],
+        frames=frames,
+        blocks=partial(in_turn, [part.blocks for part in parts], parts[0].channels),
+        notices=parts[-1].notices,
+        cut=parts[-1].cut,
+    )

@@ -301,7 +301,6 @@ def test_the_length_limit_holds_for_a_file_that_states_none(tmp_path, monkeypatc
 
 
 def test_the_length_limit_holds_for_a_file_that_understates_it(tmp_path):
-    pytest.importorskip("av")
     webm = encoded_by_ffmpeg(np.zeros((4, 48000 * 6)), "webm", "libopus", "quad", 48000)
     at = webm.index(bytes.fromhex("448988")) + 3
     with pytest.raises(InputError, match="limit of 3 s"):

@@ -50,9 +50,13 @@ def test_lossless_files_decode_exactly(tmp_path, container, subtype, endian):
     np.testing.assert_array_equal(samples, NOISE[:3])
 
 
-@pytest.mark.parametrize(("container", "subtype"), [("OGG", "VORBIS"), ("OGG", "OPUS"), ("WAV", "ULAW")])
-def test_lossy_files_keep_their_channel_order(tmp_path, container, subtype):
-    assert error_db(decoded(tmp_path, encoded(TONES[:3], container=container, subtype=subtype))[1], TONES[:3]) < -12
+@pytest.mark.parametrize("channels", range(3, 9))
+@pytest.mark.parametrize("encoding", [("OGG", "VORBIS"), ("OGG", "OPUS"), ("CAF", "ALAC_16"), ("WAV", "ULAW")])
+def test_files_from_libsndfile_keep_their_channel_order(tmp_path, encoding, channels):
+    tones = 0.3 * np.sin(2 * np.pi * np.outer(40 + 10 * np.arange(channels), np.arange(16000) / 16000))
+    file, samples = decoded(tmp_path, encoded(tones, 48000, *encoding))
+    assert file.rate == 48000
+    assert error_db(samples[:, ::3], tones) < -10
 
 
 @pytest.mark.parametrize(
@@ -64,10 +68,11 @@ def test_lossy_files_keep_their_channel_order(tmp_path, container, subtype):
         ("mp4", "alac", "3.0"),
         ("caf", "alac", "4.0"),
         ("mov", "pcm_s24le", "quad"),
+        ("ipod", "aac", "4.0"),
+        ("wv", "wavpack", "3.0"),
     ],
 )
 def test_files_from_ffmpeg_keep_their_channel_order(tmp_path, container, codec, layout):
-    pytest.importorskip("av")
     tones = TONES[: 3 if layout == "3.0" else 4]
     _, samples = decoded(tmp_path, encoded_by_ffmpeg(tones, container, codec, layout, rate=48000))
     assert error_db(samples[:, 1000:15000], tones[:, 1000:15000]) < -12
@@ -75,7 +80,6 @@ def test_files_from_ffmpeg_keep_their_channel_order(tmp_path, container, codec, 
 
 @pytest.mark.parametrize("container", ["ogg", "webm", "mp4"])
 def test_opus_mapping_declares_ambix(tmp_path, container):
-    pytest.importorskip("av")
     content = encoded_by_ffmpeg(
         TONES, "ogg" if container == "ogg" else container, "libopus", "ambisonic 1", 48000, mapping_family=2
     )
@@ -85,7 +89,6 @@ def test_opus_mapping_declares_ambix(tmp_path, container):
 
 
 def test_the_spatial_audio_box_of_an_mp4_declares_ambix(tmp_path):
-    pytest.importorskip("av")
     mp4 = bytearray(encoded_by_ffmpeg(TONES, "mp4", "aac", "4.0", 48000))
     box = struct.pack(">I4sBBIBB5I", 36, b"SA3D", 0, 0, 1, 0, 0, 4, 0, 1, 2, 3)
     for parent in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"mp4a"):
@@ -96,12 +99,6 @@ def test_the_spatial_audio_box_of_an_mp4_declares_ambix(tmp_path):
     file, samples = decoded(tmp_path, bytes(mp4))
     assert file.tags.format == "ambix"
     assert error_db(samples[:, 1000:15000], TONES[:, 1000:15000]) < -12
-
-
-def test_video_without_the_extra_says_what_to_install(tmp_path, monkeypatch):
-    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"unmingle\[video\]"):
-        decoded(tmp_path, b"\0\0\0\x18ftypmp42" + bytes(100))
 
 
 @pytest.mark.parametrize("name", ["take.raw", "take.mp3", "take"])
@@ -164,7 +161,7 @@ def test_an_odd_chunk_without_its_padding_is_passed(tmp_path):
 
 def test_a_wav_cut_inside_a_frame_keeps_its_whole_frames(tmp_path):
     file, samples = decoded(tmp_path, WAV[:-1205])
-    assert codes(file.notices) == ["truncated_input"]
+    assert file.cut
     np.testing.assert_array_equal(samples, NOISE[:, :-101])
 
 
@@ -182,6 +179,7 @@ def test_a_wav_past_4_gib_has_its_true_length(tmp_path, stated):
     [
         (b"", "empty_file"),
         (b"minutes of the meeting\n" * 50, "not_audio"),
+        ((NOISE.T * 2**15).astype("<i2").tobytes(), "not_audio"),
         (b"#EXTM3U\n#EXTINF:1,\nother.wav\n", "not_audio"),
         (WAV[:30], "damaged_file"),
         (WAV.replace(b"fmt ", b"fnt "), "damaged_file"),
@@ -222,4 +220,4 @@ def test_damaged_headers_are_read_or_refused(tmp_path_factory, content, edits, k
         assert "take.wav" in error.message
     else:
         assert len(samples) == file.channels
-        assert samples.size <= len(content)
+        assert samples.size <= len(content) or not file.exact
