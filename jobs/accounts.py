@@ -13,6 +13,7 @@ from jobs.errors import Refusal
 from jobs.tables import accounts, sessions
 
 LOCAL = "local"  # Owns the jobs of a service without keys.
+FIRST = "first"  # Holds the key that the operator sets.
 KEY_PREFIX = "um_"
 SESSION_SECONDS = 14 * 24 * 3600
 _OLD_SECRET_SECONDS = 24 * 3600

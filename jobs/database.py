@@ -75,7 +75,7 @@ def _connect_postgresql(url: URL) -> Engine:
     def limit_idling(connection: Connection, cursor: Any, statement: str, *_: Any) -> None:
         """A process frozen inside a transaction must not keep its locks."""
         if cursor.connection.info.transaction_status.name == "IDLE":
-            cursor.execute("SET LOCAL idle_in_transaction_session_timeout = '10s'")
+            cursor.connection.execute("SET LOCAL idle_in_transaction_session_timeout = '10s'")
 
     return engine
 

@@ -74,8 +74,9 @@ def remove_if_loose(backend: Backend, folder: str) -> None:
         log.warning("%s will be removed later: %s", folder, error)
 
 
-def sweep(backend: Backend) -> None:
+def sweep(backend: Backend, *, due_only: bool = True) -> None:
+    listed = select(loose_folders.c.folder)
     with backend.engine.connect() as connection:
-        due = connection.scalars(select(loose_folders.c.folder).where(loose_folders.c.due_at <= clock())).all()
+        due = connection.scalars(listed.where(loose_folders.c.due_at <= clock()) if due_only else listed).all()
     for folder in due:
         remove_if_loose(backend, folder)

@@ -2,11 +2,12 @@
 
 import os
 import socket
+import time
 from collections import Counter
 from collections.abc import Collection
 from typing import Literal
 
-from sqlalchemy import Engine, delete, or_, select
+from sqlalchemy import Engine, delete, func, or_, select
 
 from dsp.errors import InputError
 from dsp.models import check_transcription
@@ -42,6 +43,20 @@ def alive(engine: Engine, *, here: bool = False, pids: Collection[int] = ()) -> 
         query = query.where(processes.c.pid.in_(pids))
     with engine.connect() as connection:
         return Counter(connection.scalars(query))
+
+
+def is_anyone_alive(engine: Engine) -> bool:
+    """Waits for a sign of life, or for the last report to run out: after a crash, the dead still look alive."""
+
+    def latest() -> float | None:
+        with engine.connect() as connection:
+            return connection.scalar(select(func.max(processes.c.alive_until)).where(processes.c.alive_until > clock()))
+
+    first = last = latest()
+    while last and last == first:
+        time.sleep(0.2)
+        last = latest()
+    return bool(last)
 
 
 def _can_transcribe() -> bool:

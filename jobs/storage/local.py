@@ -27,10 +27,7 @@ class LocalStorage:
     def copy(self, source: str, target: str, names: Mapping[str, str]) -> None:
         folder = self._made(target)
         for name, new_name in names.items():
-            try:
-                (folder / new_name).hardlink_to(self.root / source / name)
-            except OSError:  # Not every file system has links.
-                shutil.copyfile(self.root / source / name, folder / new_name)
+            link_or_copy(self.root / source / name, folder / new_name)
         self._flush(folder)
 
     def local_folder(self, folder: str) -> Path:
@@ -71,6 +68,13 @@ class LocalStorage:
                 os.fsync(descriptor)
             finally:
                 os.close(descriptor)
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    try:
+        target.hardlink_to(source)
+    except OSError:  # Not every file system has links.
+        shutil.copyfile(source, target)
 
 
 def _pieces(file: BinaryIO, start: int, end: int) -> Iterator[bytes]:

@@ -66,7 +66,7 @@ class S3Storage:
         return None
 
     def fetch(self, folder: str, names: Sequence[str], spare: Path) -> Path:
-        spare.mkdir()
+        spare.mkdir(exist_ok=True)
         with as_os_errors():
             for name in names:
                 with (spare / name).open("wb") as file:

@@ -30,6 +30,12 @@ def add_commands(subparsers: Any) -> None:
     health = add(subparsers, "health", "exit with 0 if a worker or a sweeper is alive on this machine")
     health.add_argument("role", choices=["worker", "sweeper"])
 
+    backup = add(subparsers, "backup", "copy all jobs, people and keys, also while the service runs")
+    backup.add_argument("folder", metavar="DIR", help="a new folder, or - for a tar file on standard output")
+    restore = add(subparsers, "restore", "bring a backup back, and check it")
+    restore.add_argument("folder", metavar="DIR", help="the backup, or - for a tar file on standard input")
+    restore.add_argument("--replace", action="store_true", help="discard the jobs, people and keys that are here now")
+
     keys = subparsers.add_parser("keys", help="make, list and revoke API keys")
     actions = keys.add_subparsers(title="actions", metavar="ACTION", required=True)
     add(actions, "create", "make a key, and print it once", work="create_key").add_argument("name", metavar="NAME")

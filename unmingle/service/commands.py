@@ -7,7 +7,7 @@ import sys
 from argparse import Namespace
 from contextlib import suppress
 
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DatabaseError
 
 from dsp.errors import InputError
 from dsp.models import ModelError, fetch_voice_model
@@ -16,7 +16,7 @@ from jobs.backend import Backend
 from jobs.database import keep_room
 from jobs.errors import Fault, Refusal
 from jobs.settings import Settings
-from unmingle.service import listening, supervisor
+from unmingle.service import backups, listening, supervisor
 
 log = logging.getLogger(__name__)
 
@@ -28,10 +28,10 @@ def run(args: Namespace) -> int:
     logs.configure(settings, args.work)
     try:
         return _COMMANDS[args.work](Backend.open(settings), args) or 0
-    except (Refusal, ModelError) as error:
+    except (Refusal, Fault, ModelError) as error:
         print(f"unmingle: {error}", file=sys.stderr)
-        return 1 if error.code == "unavailable" else 2
-    except OperationalError as error:
+        return 1 if isinstance(error, Fault) or error.code == "unavailable" else 2
+    except DatabaseError as error:
         log.error("the database cannot be used: %s", error.orig)
         return 1
 
@@ -40,7 +40,7 @@ def migrate(backend: Backend, args: Namespace) -> None:
     schema.migrate(backend.engine)
     accounts.ensure_local(backend.engine)
     if backend.settings.first_key and not accounts.has_keys(backend.engine):
-        accounts.create_key(backend.engine, "first", backend.settings.first_key)
+        accounts.create_key(backend.engine, accounts.FIRST, backend.settings.first_key)
     with suppress(Fault):  # A service on a full disk must start, so that jobs can be deleted.
         keep_room(backend.engine)
 
@@ -132,7 +132,7 @@ def ungrant(backend: Backend, args: Namespace) -> None:
 _COMMANDS = {
     command.__name__: command
     for command in (
-        *(migrate, serve, api, worker, sweeper, health),
+        *(migrate, serve, api, worker, sweeper, health, backups.backup, backups.restore),
         *(create_key, list_keys, rotate_key, revoke_key, grant, ungrant),
     )
 }

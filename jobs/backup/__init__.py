@@ -1,0 +1,1 @@
+"""Backing up a service while it runs, and restoring it."""
