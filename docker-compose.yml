@@ -4,16 +4,13 @@
 #     echo "$n=$(openssl rand -hex 24)"; done > .env); docker compose up --build -d
 name: unmingle
 
-x-settings: &settings
-  UNMINGLE_DATABASE_URL: postgresql://unmingle:${POSTGRES_PASSWORD:?see the top of docker-compose.yml}@postgres:5432/unmingle
-  UNMINGLE_BROKER_URL: redis://:${REDIS_PASSWORD:?see the top of docker-compose.yml}@redis:6379/0
-  UNMINGLE_STORAGE_URL: ${UNMINGLE_STORAGE_URL:-/data/files}
-
 x-unmingle: &unmingle
   image: unmingle:local
   pull_policy: never
-  env_file: [{path: unmingle.env, required: false}] # Any further settings.
-  environment: *settings
+  # Your settings go in either of the last two. A later file wins.
+  env_file: [compose.env, {path: .env, required: false}, {path: unmingle.env, required: false}]
+  environment: &without-key
+    UNMINGLE_API_KEY: "" # It is in .env, but the service keeps only its hash.
   volumes: ["data:/data"]
   init: true
   restart: unless-stopped
@@ -27,10 +24,10 @@ x-unmingle: &unmingle
 services:
   migrate:
     <<: *unmingle
-    build: .
+    build: {context: ., args: {EXTRAS: "${UNMINGLE_EXTRAS:-}"}}
     command: [migrate]
     environment:
-      <<: *settings
+      <<: *without-key
       UNMINGLE_FIRST_KEY: ${UNMINGLE_API_KEY:?see the top of docker-compose.yml}
     restart: "no"
     depends_on:

@@ -1,8 +1,9 @@
 """The service as real processes, in both deployments."""
 
+import json
 import os
-import re
 import secrets
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,11 +14,10 @@ from pathlib import Path
 
 import httpx
 import psutil
-import yaml
 
 from jobs.backend import Backend
 from jobs.settings import Settings
-from tests.support.programs import S3, Postgres, Redis, Started, eventually, free_port
+from tests.support.programs import S3, Postgres, Redis, Started, eventually, find, free_port
 
 ROOT = Path(__file__).parents[2]
 UNMINGLE = (sys.executable, "-P", "-m", "unmingle")
@@ -53,10 +53,11 @@ class Deployment(Started):
         for process in self._started:
             process.wait()
 
-    def run(self, *arguments, check=True, env=None):
+    def run(self, *arguments, check=True, env=None, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE):
         """An `unmingle` command with this deployment's settings."""
         command, env = [*self.program, *arguments], self.env | (env or {})
-        done = subprocess.run(command, env=env, cwd=self.folder, capture_output=True, text=True, timeout=120)
+        streams = {"stdin": stdin, "stdout": stdout, "stderr": subprocess.PIPE}
+        done = subprocess.run(command, env=env, cwd=self.folder, text=True, timeout=120, **streams)
         assert done.returncode == 0 or not check, done.stderr
         return done
 
@@ -183,10 +184,8 @@ class Scaled(Deployment):
             "UNMINGLE_API_KEY": self.key,
         }
         if s3:
-            dot_env["UNMINGLE_STORAGE_URL"] = s3.url
-            self.env |= s3.variables
-        text = (ROOT / "docker-compose.yml").read_text()
-        text = re.sub(r"\$\{(\w+):(?:-([^}]*)|\?[^}]*)\}", lambda found: dot_env.get(found[1]) or found[2], text)
+            dot_env |= {"UNMINGLE_STORAGE_URL": s3.url, **s3.variables}
+        text = compose_config(folder, {".env": dot_env}).stdout
         for theirs, ours in {
             "postgres:5432/unmingle": f"127.0.0.1:{postgres.port}/{postgres.new_database()}",
             "redis:6379": f"127.0.0.1:{redis.port}",
@@ -197,7 +196,7 @@ class Scaled(Deployment):
         }.items():
             assert theirs in text or s3
             text = text.replace(theirs, ours)
-        self.services = yaml.safe_load(text)["services"]
+        self.services = json.loads(text)["services"]
         self.env |= self.services["api"]["environment"]
 
     def start(self):
@@ -212,6 +211,16 @@ class Scaled(Deployment):
             for number in range(self._running(role), count):
                 own_disk = {"UNMINGLE_DATA_DIR": str(self.folder / f"{role}-{number}")} if self.s3 else {}
                 self.spawn(*self.services[role]["command"], env=self.services[role]["environment"] | own_disk)
+
+
+def compose_config(folder, env_files):
+    """How Compose reads its files in `folder`, beside these files of variables."""
+    for name in ("docker-compose.yml", "compose.env"):
+        shutil.copy(ROOT / name, folder)
+    for name, variables in env_files.items():
+        (folder / name).write_text("".join(f"{variable}={value}\n" for variable, value in variables.items()))
+    command = [find("docker-compose"), "config", "--format", "json"]
+    return subprocess.run(command, cwd=folder, env={}, capture_output=True, text=True)
 
 
 @contextmanager
