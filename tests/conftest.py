@@ -6,6 +6,7 @@ from contextlib import ExitStack
 import pytest
 import soundfile
 
+from tests.models import voice_model_file, with_voice_model  # noqa: F401
 from tests.support.deployments import MODELS, ROOT, Embedded
 from tests.support.programs import S3, Postgres, Redis
 

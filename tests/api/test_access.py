@@ -1,11 +1,13 @@
 """Keys, sessions, the open service's defences, and each key's caps."""
 
 import socket
+from contextlib import ExitStack
 
 import httpx
 import pytest
 
 from jobs import accounts
+from tests.support.programs import Nginx, eventually
 
 
 def bearer(key):
@@ -79,6 +81,8 @@ def test_a_session_stands_in_for_its_key_on_our_own_page_only(keyed_server, stra
         ({"Host": "rebound.invalid"}, "foreign_host"),
         ({"Host": "127.0.0.1.rebound.invalid:8000"}, "foreign_host"),
         ({"X-Forwarded-For": "192.0.2.1"}, "foreign_host"),
+        ({"X-Real-IP": "192.0.2.1"}, "foreign_host"),
+        ({"Via": "1.1 proxy"}, "foreign_host"),
         ({"Origin": "https://other.invalid"}, "cross_site"),
         ({"Origin": "http://127.0.0.1:1"}, "cross_site"),
         ({"Origin": "null"}, "cross_site"),
@@ -88,6 +92,47 @@ def test_a_session_stands_in_for_its_key_on_our_own_page_only(keyed_server, stra
 def test_an_open_service_turns_away_other_hosts_and_sites(idle_server, tiny_recording, headers, code):
     assert idle_server.http.get("/v1/jobs", headers=headers).json()["code"] == code
     assert idle_server.post(tiny_recording, headers=headers | bearer("anything")).json()["code"] == code
+
+
+@pytest.mark.parametrize(
+    "more", ["", "proxy_http_version 1.1; proxy_set_header X-Forwarded-Proto $scheme;"], ids=["bare", "with a header"]
+)
+def test_nginx_reaches_only_a_service_that_has_keys(idle_server, keyed_server, more):
+    with Nginx(f"proxy_pass {idle_server.url}; {more}") as proxy:
+        assert httpx.get(f"{proxy.url}/v1/jobs", trust_env=False).json()["code"] == "foreign_host"
+        assert httpx.get(f"{proxy.url}/healthz", trust_env=False).status_code == 200
+    with Nginx(f"proxy_pass {keyed_server.url}; {more}") as proxy:
+        assert httpx.get(f"{proxy.url}/v1/jobs", headers=bearer(keyed_server.key), trust_env=False).status_code == 200
+
+
+def test_half_sent_requests_are_hung_up_on_and_pollers_are_not(start_server, tiny_recording):
+    server = start_server(workers=0, upload_stall_seconds=1)
+    job_id = server.submit(tiny_recording)
+    head = "GET /healthz HTTP/1.1\r\nHost: localhost\r\n"
+    refused = "POST /v1/jobs HTTP/1.1\r\nHost: a\r\nContent-Length: 9999999\r\n\r\n"
+    with ExitStack() as stack:
+
+        def connected(text):
+            connection = stack.enter_context(socket.create_connection(("127.0.0.1", server.port), timeout=60))
+            connection.sendall(text.encode())
+            return connection
+
+        def is_closed_while_dripping(connection):
+            try:
+                connection.sendall(b"a")
+            except OSError:
+                return True
+            return False
+
+        poller = connected(f"GET /v1/jobs/{job_id}?wait=600 HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        silent = [connected(text) for text in ("", head) * 100]
+        answered, dripping = connected(head + "\r\n"), [connected(head + "X: "), connected(refused)]
+        answered.recv(999)
+        answered.sendall(f"{head}X: ".encode())
+        eventually(lambda: sum(map(is_closed_while_dripping, (answered, *dripping))) == 3, 60)
+        assert {connection.recv(99) for connection in silent} == {b""}
+        server.http.post(f"/v1/jobs/{job_id}/cancel")
+        assert poller.recv(99).startswith(b"HTTP/1.1 200")
 
 
 @pytest.mark.parametrize("host", ["localhost", "LOCALHOST:8000", "[::1]:8000", "127.0.0.1"])
@@ -126,3 +171,10 @@ def test_keys_from_first_to_last_and_their_caps(start_server, tiny_recording):
         ["local", "active"],
         ["anna", "revoked"],
     ]
+
+
+def test_places_in_s3_are_granted_listed_and_taken_back(keyed_server):
+    keyed_server.run("keys", "grant", "first", "s3://bucket/in")
+    assert keyed_server.run("keys", "list").stdout.count("\ts3://bucket/in/\n") == 1
+    keyed_server.run("keys", "ungrant", "first", "s3://bucket/in")
+    assert accounts.get(keyed_server.backend.engine, "first").s3_prefixes == []

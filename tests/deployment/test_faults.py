@@ -4,12 +4,9 @@ A frozen child holds its job in `running` for as long as a test likes. Leases ar
 for; the soak lets them run out by themselves.
 """
 
-import os
 import shutil
 import signal
 import socket
-import subprocess
-import sys
 from contextlib import ExitStack, contextmanager
 
 import httpx
@@ -19,9 +16,10 @@ from sqlalchemy import select, update
 
 from jobs import tables
 from tests.support.deployments import Embedded, Scaled, is_alive, kill
-from tests.support.faults import frozen, stopped
+from tests.support.faults import fill, frozen, small_disk, stopped
 from tests.support.programs import eventually
 
+pytestmark = pytest.mark.slow
 both = pytest.mark.parametrize("deployment", ["embedded", "scaled"], indirect=True, scope="module")
 scaled = pytest.mark.parametrize("deployment", ["scaled"], indirect=True, scope="module")
 embedded = pytest.mark.parametrize("deployment", ["embedded"], indirect=True, scope="module")
@@ -272,25 +270,13 @@ def test_postgres_restarted_while_a_job_finishes(deployment, trial, postgres):
     trial.ends_well(job_id, attempt=1, failures=0)
 
 
-@contextmanager
-def small_disk(folder):
-    if sys.platform != "linux" or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", folder]).returncode:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("mounting a small disk needs root on Linux")
-    try:
-        for name in ("jobs", "scratch"):
-            (folder / name).mkdir()
-        yield
-    finally:
-        subprocess.run(["umount", "--lazy", folder], check=True)
-
-
 @both
 def test_a_full_disk(deployment, trial, tiny_recording):
-    with small_disk(deployment.files):
+    with small_disk(deployment.files, megabytes=8):
+        for name in ("jobs", "scratch"):
+            (deployment.files / name).mkdir()
         with trial.running_job() as (job_id, _):
-            ballast = deployment.files / "ballast"
-            with pytest.raises(OSError, match="No space"):
-                ballast.write_bytes(bytes(2**23))
+            ballast = fill(deployment.files)
             refused = deployment.post(tiny_recording)
             assert (refused.status_code, refused.json()["code"]) == (507, "storage_full")
             assert "storage" in deployment.http.get("/readyz").json()["detail"]

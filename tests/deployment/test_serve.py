@@ -6,7 +6,8 @@ import socket
 
 import pytest
 
-from tests.support.deployments import is_alive
+from tests.support.deployments import Embedded, is_alive, kill
+from tests.support.faults import fill, small_disk
 from tests.support.programs import eventually
 from unmingle.cli import main
 
@@ -52,3 +53,30 @@ def test_ctrl_c_answers_pollers_and_stops_everything(start_server, tiny_recordin
     assert serve.wait() == 0
     assert not any(map(is_alive, everything))
     assert "Traceback" not in server.log
+
+
+@pytest.mark.slow
+def test_on_a_full_disk_it_starts_and_jobs_can_be_deleted(tmp_path, tiny_recording):
+    (data := tmp_path / "data").mkdir()
+    with small_disk(data, megabytes=24), Embedded(tmp_path, warm_up=False) as server:
+        job_ids = [server.succeeded(server.submit(tiny_recording, method="shujau"))["id"] for _ in range(3)]
+        fill(data)
+        server.http.delete(f"/v1/jobs/{job_ids[0]}").raise_for_status()
+        kill(server.processes("serve"), signal.SIGTERM)
+        ballast = fill(data)
+        server.spawn("serve", "--port", str(server.port))
+        server.wait_until_answering("/healthz")
+        fill(data)
+        assert server.post(tiny_recording).json()["code"] == "storage_full"
+        server.http.delete(f"/v1/jobs/{job_ids[1]}").raise_for_status()
+        assert [path.name for path in server.files.glob("jobs/*")] == job_ids[2:]
+        ballast.unlink()
+        server.succeeded(server.submit(tiny_recording, method="shujau"))
+
+
+@pytest.mark.parametrize("command", ["serve", "api", "worker"])
+def test_a_voice_model_that_is_not_there_stops_the_start(unmingle, monkeypatch, tmp_path, command):
+    monkeypatch.setenv("UNMINGLE_VOICE_MODEL", str(tmp_path / "missing.onnx"))
+    unmingle("migrate")
+    status, message = unmingle(command, *(["--port", "0"] if command != "worker" else []))
+    assert status == 2 and "UNMINGLE_VOICE_MODEL" in message

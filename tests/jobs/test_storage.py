@@ -1,4 +1,6 @@
 import secrets
+import threading
+from wsgiref.simple_server import make_server
 
 import numpy as np
 import pytest
@@ -56,6 +58,43 @@ def test_removing_an_attempt_spares_one_whose_name_starts_the_same(storage):
     assert read(storage, "jobs/a/attempt-10/track", 0, 3) == b"new"
     with pytest.raises(FileNotFoundError):
         storage.read("jobs/a/attempt-1/track", 0, 3)
+
+
+@pytest.fixture
+def failing_s3(tmp_path, monkeypatch):
+    """A storage whose server gives each of the errors in `answers`, and then takes everything."""
+    answers = []
+
+    def answer(_, start_response):
+        status, code = answers.pop(0) if answers else ("200 OK", None)
+        start_response(status, [("ETag", '"1"')])
+        return [f'<?xml version="1.0"?>\n<Error><Code>{code}</Code></Error>'.encode() if code else b""]
+
+    with make_server("127.0.0.1", 0, answer) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        variables = {"ENDPOINT_URL": f"http://127.0.0.1:{server.server_port}", "ACCESS_KEY_ID": "a"}
+        for name, value in (variables | {"SECRET_ACCESS_KEY": "b"}).items():
+            monkeypatch.setenv(f"AWS_{name}", value)
+        yield open_storage(Settings(data_dir=tmp_path, storage_url="s3://bucket")), answers
+        server.shutdown()
+
+
+@pytest.mark.slow
+def test_s3_is_given_time_to_come_back_but_readiness_does_not_wait(failing_s3):
+    storage, answers = failing_s3
+    answers += [("503 Slow Down", "SlowDown")] * 8
+    with pytest.raises(OSError, match="<Code>SlowDown"):
+        storage.check()
+    assert len(answers) == 7
+    put(storage, "jobs/a/input", sound=b"")
+    assert answers == []
+
+
+def test_an_error_of_s3_keeps_its_code(failing_s3):
+    storage, answers = failing_s3
+    answers.append(("403 Forbidden", "InvalidAccessKeyId"))
+    with pytest.raises(OSError, match=r"<Code>InvalidAccessKeyId</Code></Error>$"):
+        put(storage, "jobs/a/input", sound=b"")
 
 
 def test_only_scratch_folders_without_an_owner_are_cleared(tmp_path):

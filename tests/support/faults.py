@@ -1,12 +1,16 @@
 """Ways to hurt a deployment of our own, for the fault tests and the soak."""
 
+import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing, contextmanager, suppress
 
 import psutil
+import pytest
 
 from tests.support.deployments import Embedded, is_alive
-from tests.support.programs import eventually
+from tests.support.programs import eventually, unavailable
 
 
 @contextmanager
@@ -34,6 +38,24 @@ def stopped(program):
         yield
     finally:
         program.start()
+
+
+@contextmanager
+def small_disk(folder, megabytes):
+    mount = ["mount", "-t", "tmpfs", "-o", f"size={megabytes}m", "tmpfs", folder]
+    if sys.platform != "linux" or subprocess.run(mount).returncode:
+        unavailable("mounting a small disk needs root on Linux")
+    try:
+        yield
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def fill(folder):
+    """Uses up the small disk that holds `folder`, and returns the file that does so."""
+    with pytest.raises(OSError, match="No space"), (folder / "ballast").open("ab") as ballast:
+        ballast.write(bytes(shutil.disk_usage(folder).total))
+    return folder / "ballast"
 
 
 @contextmanager

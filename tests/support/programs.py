@@ -21,22 +21,31 @@ from obstore.store import S3Store
 _given_ports = set()
 
 
+def unavailable(reason):
+    """Skips the test, except in CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 def find(name, *more_folders):
-    """The program's path. Skips the test where it is missing, except in CI."""
+    """The program's path."""
     path = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *map(str, more_folders)]))
     if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        unavailable(f"{name} is not installed")
     return path
 
 
 def free_port():
-    """Never the same one twice, since its server may be yet to start, or stopped for a while."""
+    """Never the same one twice, since its server may be yet to start, or stopped for a while.
+
+    So it lies below the ports that the system hands out, and each of pytest's processes has its own.
+    """
+    process = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
     while True:
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            port = listener.getsockname()[1]
-        if port not in _given_ports:
-            _given_ports.add(port)
-            return port
+        port = secrets.choice(range(10_000 + process, 32_000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))))
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            if port not in _given_ports:
+                _given_ports.add(port)
+                return port
 
 
 def eventually(condition, seconds=120, ignoring=()):
@@ -135,6 +144,51 @@ class Postgres(Program):
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return name
+
+
+class PgBouncer(Program):
+    """In transaction mode, with one server connection that all clients share."""
+
+    user = Postgres.user
+
+    def __init__(self, postgres):
+        super().__init__()
+        self._postgres = postgres
+
+    def command(self):
+        (self.folder / "users").write_text(f'"unmingle" "{self._postgres.password}"')
+        (self.folder / "ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_file = users\npool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+        self.folder.chmod(0o755)
+        return [find("pgbouncer", "/usr/sbin"), "ini"]
+
+    def url(self, database):
+        return self._postgres.url(database).replace(f":{self._postgres.port}/", f":{self.port}/")
+
+    answers = Postgres.answers
+
+
+class Nginx(Program):
+    """A proxy with just these directives in its one location."""
+
+    def __init__(self, directives):
+        super().__init__()
+        self._directives = directives
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    def command(self):
+        paths = "".join(f"{kind}_temp_path .;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+        (self.folder / "conf").write_text(
+            f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {paths}"
+            f"server {{ listen 127.0.0.1:{self.port}; location / {{ {self._directives} }} }} }}"
+        )
+        return [find("nginx", "/usr/sbin"), "-p", self.folder, "-c", "conf", "-e", "stderr"]
+
+    def answers(self):
+        return httpx.get(self.url, trust_env=False)
 
 
 class S3(Program):

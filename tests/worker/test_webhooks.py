@@ -1,13 +1,21 @@
 """Webhooks, sent only to a receiver that the test starts on loopback."""
 
+import ssl
 import threading
+import time
+from contextlib import suppress
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from standardwebhooks import Webhook
+import trustme
+from sqlalchemy import select, update
+from standardwebhooks import Webhook, WebhookVerificationError
 
-from jobs import outbox
+from jobs import accounts, endings, outbox, tables
+from tests.jobs.test_states import with_settings
 from tests.support.programs import eventually
+from worker import outgoing, webhooks
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -15,8 +23,15 @@ class Handler(BaseHTTPRequestHandler):
         self.server.received.append(
             (self.path, self.rfile.read(int(self.headers["content-length"])), dict(self.headers))
         )
+        if self.path == "/drip":
+            with suppress(OSError):
+                self.wfile.write(b"HTTP/1.1 200 OK\r\nX: ")
+                while not self.server.closed.wait(0.05):
+                    self.wfile.write(b"a")
+            return
         self.send_response(self.server.answers.pop(0) if self.server.answers else 204)
         self.send_header("Location", "/elsewhere")
+        self.send_header("Retry-After", self.server.retry_after)
         self.end_headers()
 
     def log_message(self, *_):
@@ -27,8 +42,11 @@ class Handler(BaseHTTPRequestHandler):
 def receiver():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.received, server.answers, server.url = [], [], f"http://127.0.0.1:{server.server_port}/hook"
+        server.closed, server.retry_after = threading.Event(), "0"
+        server.socket.listen(64)
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
+        server.closed.set()
         server.shutdown()
 
 
@@ -74,3 +92,106 @@ def test_a_name_that_leads_to_loopback_is_refused_at_delivery(keyed_server, rece
     delivery = settled(keyed_server, job_id)
     assert (delivery["status"], receiver.received) == ("failed", [])
     assert "private or loopback" in delivery["last_error"]
+
+
+@pytest.fixture
+def send(backend, add_job):
+    """Ends a job whose webhook goes to `url`, has it sent, and returns a way to read the webhook's row."""
+    sender = webhooks.Sender(with_settings(backend, webhook_allow_private=True))
+
+    def send(url, owner="local"):
+        job_id = add_job(owner, webhook_url=url)
+        endings.cancel(backend, owner, job_id)
+        sender.send_due()
+
+        def row():
+            with backend.engine.connect() as connection:
+                return connection.execute(select(tables.webhooks).filter_by(job_id=job_id)).one()
+
+        return row
+
+    return send
+
+
+def outcome(row):
+    eventually(lambda: row().last_error or row().delivered_at)
+    return row().last_error or "delivered"
+
+
+def test_one_keys_dripping_receiver_holds_up_no_other_key(backend, send, receiver, monkeypatch):
+    monkeypatch.setattr(webhooks, "_EXCHANGE_SECONDS", 600)
+    accounts.create_key(backend.engine, "anna")
+    dripping = [send(receiver.url.replace("hook", "drip")) for _ in range(40)]
+    assert outcome(send(receiver.url, "anna")) == "delivered"
+    assert not any(row().last_error for row in dripping)
+    receiver.closed.set()
+    eventually(lambda: all(row().last_error for row in dripping))
+
+
+@pytest.fixture
+def authority(receiver, tmp_path):
+    """Turns the receiver to TLS, and gives the file of its private authority."""
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("localhost").configure_cert(context)
+    receiver.socket = context.wrap_socket(receiver.socket, server_side=True)
+    receiver.url = f"https://localhost:{receiver.server_port}/hook"
+    authority.cert_pem.write_to_path(tmp_path / "authority")
+    outgoing._trusted.cache_clear()
+    yield str(tmp_path / "authority")
+    outgoing._trusted.cache_clear()
+
+
+@pytest.mark.parametrize("database_url", [None])
+def test_the_time_limit_is_for_the_whole_exchange(send, receiver, authority, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", authority)
+    monkeypatch.setattr(webhooks, "_EXCHANGE_SECONDS", 0.5)
+    assert "in time" in outcome(send(receiver.url.replace("hook", "drip")))
+
+
+@pytest.mark.parametrize("database_url", [None])
+@pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "UNRELATED"])
+def test_a_private_authority_is_trusted_once_the_operator_names_it(send, receiver, authority, monkeypatch, variable):
+    monkeypatch.setenv(variable, authority)
+    assert ("certificate" if variable == "UNRELATED" else "delivered") in outcome(send(receiver.url))
+
+
+def test_the_guard_connects_to_the_address_it_checked_under_the_name_it_was_given(receiver, authority, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", authority)
+    monkeypatch.setattr(outgoing, "filter_host", lambda *_, **__: "127.0.0.1")  # As if that were public.
+    with outgoing.client(allow_private=False) as client:
+        assert client.post(receiver.url, content=b"a").status_code == 204
+    assert receiver.received[0][2]["Host"] == f"localhost:{receiver.server_port}"
+
+
+@pytest.mark.parametrize("database_url", [None])
+@pytest.mark.parametrize(("asked", "seconds"), [("7200", 7200), ("date", 7200), ("9" * 400, 86400), ("soon", 5)])
+def test_retry_after_lengthens_the_pause(send, receiver, asked, seconds):
+    receiver.answers = [429]
+    receiver.retry_after = formatdate(time.time() + seconds, usegmt=True) if asked == "date" else asked
+    row = send(receiver.url)
+    assert "429" in outcome(row)
+    assert row().due_at - time.time() == pytest.approx(seconds, abs=120)
+
+
+@pytest.mark.parametrize("rotate", [accounts.rotate_key, accounts.rotate_webhook_secret])
+def test_the_old_secret_signs_beside_the_new_one_for_a_while(backend, send, receiver, rotate):
+    old = accounts.get(backend.engine, "local").webhook_secret
+    rotate(backend.engine, "local")
+    new = accounts.get(backend.engine, "local").webhook_secret
+    outcome(send(receiver.url))
+    assert Webhook(old).verify(*receiver.received[0][1:]) == Webhook(new).verify(*receiver.received[0][1:])
+
+    with backend.engine.begin() as connection:
+        connection.execute(update(tables.accounts).values(old_webhook_secret_until=time.time() - 1))
+    outcome(send(receiver.url))
+    Webhook(new).verify(*receiver.received[1][1:])
+    with pytest.raises(WebhookVerificationError):
+        Webhook(old).verify(*receiver.received[1][1:])
+
+
+def test_a_key_replaces_its_own_secret(keyed_server):
+    old = keyed_server.http.get("/v1/account").json()
+    new = keyed_server.http.post("/v1/account/webhook-secret").json()
+    assert (
+        old["webhook_secret"] != new["webhook_secret"] == keyed_server.http.get("/v1/account").json()["webhook_secret"]
+    )

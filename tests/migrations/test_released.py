@@ -1,0 +1,126 @@
+"""What a release has stored opens whole, and its client still works. Its own code comes from git's history."""
+
+import io
+import json
+import os
+import signal
+import subprocess
+import sys
+import tarfile
+
+import pytest
+
+from tests.scenes import SAMPLES
+from tests.support.deployments import ROOT, UNMINGLE, Embedded, kill
+from tests.support.programs import free_port, unavailable
+
+RELEASES = ["6d8ba32"]
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module", params=RELEASES)
+def release(request, tmp_path_factory):
+    """The command that runs Python on that version."""
+    packages = ["api", "dsp", "jobs", "migrations", "unmingle", "worker"]
+    archive = subprocess.run(["git", "archive", request.param, *packages], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        unavailable(f"commit {request.param} is not in this clone; git fetch --unshallow brings it")
+    folder = tmp_path_factory.mktemp("release")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    python = "env", f"PYTHONPATH={folder}", sys.executable, "-P"
+    found = subprocess.check_output([*python, "-c", "import unmingle; print(unmingle.__file__)"], text=True)
+    assert found.startswith(str(folder))
+    return python
+
+
+def assert_kept(old, new, where="job"):
+    """Everything that was there is as it was. Fields may have been added."""
+    if isinstance(old, dict):
+        for name, value in old.items():
+            assert_kept(value, new[name], f"{where}.{name}")
+    elif isinstance(old, list):
+        for number, pair in enumerate(zip(old, new, strict=True)):
+            assert_kept(*pair, f"{where}[{number}]")
+    else:
+        assert old == new, where
+
+
+def test_its_data_opens_whole(release, database_url, tmp_path, tiny_recording):
+    settings = {"database_url": database_url or "", "warm_up": False, "webhook_allow_private": True}
+    guide = ("rttm", ("a.rttm", b"SPEAKER a 1 0 6 <NA> <NA> ann <NA> <NA>\nSPEAKER a 1 4 7 <NA> <NA> bo <NA> <NA>\n"))
+    references = [("reference", (path.name, path.read_bytes())) for path in sorted(SAMPLES.glob("b-format-talker-*"))]
+    repeat = {"method": "shujau", "headers": {"Idempotency-Key": "once"}}
+    with Embedded(tmp_path, program=(*release, "-m", "unmingle"), keyed=True, **settings) as old:
+        scored = old.submit(SAMPLES / "b-format.flac", method="shujau", more_files=references, clips=True, batch="día")
+        named = old.submit(tiny_recording, **repeat)
+        job_ids = [scored, named, old.http.post(f"/v1/jobs/{named}/rerun").json()["id"]]
+        for job_id in job_ids:
+            old.succeeded(job_id)
+        old.http.patch(f"/v1/jobs/{named}", json={"talkers": {"talker-1": "Änna"}}).raise_for_status()
+        old.processes("child")[0].suspend()
+        waiting = old.submit(tiny_recording, method="shujau", webhook_url=f"http://127.0.0.1:{free_port()}/")
+        job_ids.append(old.submit(SAMPLES / "b-format.flac", more_files=[guide], metadata='{"room": [1]}'))
+        old.http.post(f"/v1/jobs/{job_ids[-1]}/cancel").raise_for_status()
+        jobs = [old.job(job_id) for job_id in job_ids]
+        files = [old.downloads(job) for job in jobs]
+        account = old.http.get("/v1/account").json()
+        kill(old.processes("serve"), signal.SIGTERM)
+
+    with Embedded(tmp_path, workers=1, **settings) as new:
+        new.use_key(old.key)
+        assert new.succeeded(waiting)["webhook"]["status"] == "pending"
+        for job, contents in zip(jobs, files, strict=True):
+            now = new.job(job["id"])
+            if job["id"] == named:  # Its text files are written afresh from the rows, and may have gained fields.
+                assert_kept(json.loads(contents.pop("result.json")), new.http.get(url_of(now, "result.json")).json())
+                for document in (job, now):
+                    document["files"] = [file for file in document["files"] if file["name"] != "result.json"]
+            assert_kept(job, now)
+            assert new.downloads(now) == contents
+        assert new.http.get("/v1/account").json()["webhook_secret"] == account["webhook_secret"]
+        assert new.submit(tiny_recording, **repeat) == named
+        assert [job["id"] for job in new.http.get("/v1/jobs", params={"batch": "día"}).json()["jobs"]] == [scored]
+        new.http.patch(f"/v1/jobs/{scored}", json={"talkers": {"talker-2": "Ben"}}).raise_for_status()
+        assert new.succeeded(new.http.post(f"/v1/jobs/{scored}/rerun").json()["id"])["talker_count"] == 3
+        new.run("backup", tmp_path / "backup")
+
+
+def url_of(job, name):
+    return next(file["url"] for file in job["files"] if file["name"] == name)
+
+
+CLIENT = """
+import sys
+from unmingle import Client
+url, key, recording = sys.argv[1:]
+with Client(url, key) as client:
+    job = client.wait(client.submit(recording, method="shujau", batch="released"))
+    client.name_talkers(job, {"talker-1": "Anna"})
+    assert client.download(job, "one").talkers[0].name == "Anna"
+    client.delete(client.wait(client.rerun(job, talkers=2)))
+    assert [listed.id for listed in client.list(batch="released")] == [job.id]
+    assert client.batch("released").total == 1
+"""
+
+
+def test_its_client_works_and_ours_resumes_its_folders(release, keyed_server, tiny_recording, tmp_path):
+    def run(*command):
+        env = os.environ | {"UNMINGLE_SERVER": keyed_server.url, "UNMINGLE_API_KEY": keyed_server.key}
+        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+
+    def results():
+        return {path: path.read_bytes() for path in tmp_path.glob("many/**/[!.]*.*")}
+
+    run(*release, "-c", CLIENT, keyed_server.url, keyed_server.key, tiny_recording)
+    assert (tmp_path / "one/talker-1.wav").is_file()
+
+    submit = "submit", tiny_recording, "--out", "many", "--method", "shujau", "--batch", "released folder"
+    run(*release, "-m", "unmingle", *submit)
+    before = results()
+    next(path for path in before if path.name == "talker-1.wav").unlink()
+    run(*UNMINGLE, *submit)
+    assert results() == before
+    assert keyed_server.http.get("/v1/batches/released folder").json()["total"] == 1

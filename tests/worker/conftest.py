@@ -1,0 +1,3 @@
+from tests.jobs.conftest import add_job, backend
+
+__all__ = ["add_job", "backend"]
