@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from dsp.metrics.blind import blind_scores
-from dsp.options import Options
+from dsp.options.scoring import ScoringOptions
 from dsp.progress import Progress
 from dsp.result import Scores
 from dsp.separation import BASE_RATE, Span
@@ -17,7 +17,7 @@ def score_tracks(
     *,
     rate: int,
     segments: Sequence[Sequence[Span]],
-    options: Options,
+    options: ScoringOptions,
     progress: Progress,
     reference_rate: int = BASE_RATE,
 ) -> list[Scores]:

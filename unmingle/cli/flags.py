@@ -10,7 +10,7 @@ from dsp.options.fields import OptionGroup
 
 def add_option_flags(parser: argparse.ArgumentParser, model: type[OptionGroup] = Options) -> None:
     """Values stay text, so that `Options.parse` checks them exactly as it checks form fields."""
-    group = parser.add_argument_group("separation options")
+    group = parser.add_argument_group("options of the job")
     for name, field in model.model_fields.items():
         flag, types = "--" + name.replace("_", "-"), list(_leaves(field.annotation))
         text = (field.description or "").replace("%", "%%")
