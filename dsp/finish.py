@@ -75,7 +75,7 @@ def finish(
     if options.mix:
         mixing = stage("mixing")
         result.mix = write_mix(folder, result, stems, options, mixing)
-        result.warnings += missed_target(result.mix)
+        result.warnings += missed_target(result, result.mix)
         mixing(1)
     for name, text in text_files(result, transcript).items():
         (folder / name).write_text(text, encoding="utf-8", newline="\n")
@@ -135,6 +135,7 @@ def _transcript(
             lines = sorted([*heard.transcript.lines, *more.lines], key=lambda line: line.start)
             transcript = more.model_copy(update={"lines": lines})
     except ModelError as error:
-        _warn(result, "transcription_failed", [error.message])
+        partly = "for the speech that was moved out of the residual, " if heard else ""
+        _warn(result, "transcription_failed", [partly + error.message])
     progress(1)
     return transcript

@@ -12,8 +12,8 @@ PROJECT_OPENING = '<REAPER_PROJECT 0.1 "6.0" 0\n'
 
 
 def audacity_labels(result: Result, name_of: Mapping[str, str], unassigned: str) -> str:
-    labelled = [(segment, name_of[talker.id]) for talker in result.talkers for segment in talker.segments]
-    labelled += [(segment, unassigned) for segment in result.unassigned]
+    labelled = [(segment, unassigned) for segment in result.unassigned]
+    labelled += [(segment, name_of[talker.id]) for talker in result.talkers for segment in talker.segments]
     labelled.sort(key=lambda label: label[0].start)
     return "".join(f"{segment.start:.6f}\t{segment.end:.6f}\t{on_one_line(name)}\n" for segment, name in labelled)
 

@@ -1,12 +1,15 @@
 """Loudness and true peaks after ITU-R BS.1770, and a limiter for those peaks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import av
+import av.filter
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from dsp.export.sound import BLOCK_SAMPLES
+from dsp.progress import Progress, no_progress
 from dsp.signals import Signal
 
 # The meter reports this, its absolute gate, when it has heard nothing louder.
@@ -44,6 +47,12 @@ def loudness_lufs(blocks: Iterable[np.ndarray], rate: int, channels: int = 1) ->
     return lufs if lufs > _SILENT_LUFS else None
 
 
+def blocks_of(signal: Signal, progress: Progress = no_progress) -> Iterator[np.ndarray]:
+    for start in range(0, signal.length, BLOCK_SAMPLES):
+        yield signal.read(start, min(start + BLOCK_SAMPLES, signal.length))
+        progress(start / signal.length)
+
+
 def true_peaks(samples: np.ndarray, *, above: float) -> np.ndarray:
     """The height of the wave around each sample, over all channels. It is exact wherever it is `above` that."""
     heights = np.abs(samples)
@@ -56,10 +65,11 @@ def true_peaks(samples: np.ndarray, *, above: float) -> np.ndarray:
 
 
 class Limited:
-    """`signal` times `gain`, turned down around any true peak that would pass `ceiling`."""
+    """`signal` with a gain, turned down around any true peak that would pass the ceiling."""
 
-    def __init__(self, signal: Signal, rate: int, *, gain: float, ceiling: float) -> None:
-        self._signal, self._gain, self._ceiling, self._cell = signal, gain, ceiling, round(_CELL_S * rate)
+    def __init__(self, signal: Signal, rate: int, *, gain_db: float, ceiling_db: float) -> None:
+        self._signal, self._cell = signal, round(_CELL_S * rate)
+        self._gain, self._ceiling = 10 ** (gain_db / 20), 10 ** (ceiling_db / 20)
         self.channels, self.length = signal.channels, signal.length
 
     def read(self, start: int, stop: int) -> np.ndarray:

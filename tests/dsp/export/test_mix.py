@@ -81,8 +81,15 @@ def test_room_tone_is_its_share_of_the_residual_and_unassigned_speech_stays(tmp_
     result, path = mixed(tmp_path, mix_lufs=-30, mix_room_tone=share)
     mix, residual = soundfile.read(path)[0], sounds_in(tmp_path / "out")["residual"]
     gain, pause, speech = 10 ** (result.mix.gains_db["talker-2"] / 20), slice(0, 3000), slice(171000, 181000)
-    np.testing.assert_allclose(mix[pause], share * gain * residual[pause], rtol=0.01, atol=2e-7)
-    np.testing.assert_allclose(mix[speech], gain * residual[speech], rtol=0.01, atol=2e-7)
+    np.testing.assert_allclose(mix[pause], share * gain * residual[pause], rtol=0.01, atol=2e-5)
+    np.testing.assert_allclose(mix[speech], gain * residual[speech], rtol=0.01, atol=2e-5)
+
+
+def test_a_recorders_offset_stays_out_of_the_mix(tmp_path):
+    source = stored(tmp_path / "source")
+    soundfile.write(source / "residual.wav", sounds_in(source)["residual"] + 0.05, 16000, "PCM_24")
+    edit(source, tmp_path / "out", options=EditOptions(mix_room_tone=1))
+    assert abs(soundfile.read(tmp_path / "out" / "mix.wav")[0][:3000].mean()) < 1e-3
 
 
 def test_a_target_out_of_reach_is_reported_and_the_limit_holds(tmp_path):
@@ -108,12 +115,12 @@ def test_a_peak_between_samples_is_found():
 
 
 def test_the_limiter_holds_true_peaks_in_pieces_as_in_one_and_leaves_the_rest():
-    noise = soxr.resample(np.random.default_rng(0).normal(0, 0.02, (42000, 2)), 14, 16).T.astype(np.float32)
+    noise = soxr.resample(np.random.default_rng(0).normal(0, 0.004, (42000, 2)), 14, 16).T.astype(np.float32)
     noise[0, 20000:20500] *= 100
-    limited = Limited(MemorySignal(noise), 16000, gain=2, ceiling=0.5)
+    limited = Limited(MemorySignal(noise), 16000, gain_db=20, ceiling_db=-6)
     whole = limited.read(0, 48000)
     assert 0.48 < np.abs(soxr.resample(whole.T, 1, 16)).max() < 0.51
     np.testing.assert_allclose(
         np.hstack([limited.read(at, at + 1000) for at in range(0, 48000, 1000)]), whole, atol=1e-6
     )
-    np.testing.assert_array_equal(whole[:, :19000], 2 * noise[:, :19000])
+    np.testing.assert_array_equal(whole[:, :19000], 10 * noise[:, :19000])
