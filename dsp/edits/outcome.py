@@ -1,6 +1,8 @@
 """The result, the options and the transcript that follow from edits."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
 from pathlib import PurePath
 
@@ -54,31 +56,32 @@ def edited_result(earlier: Result, timeline: Timeline, suffix: str) -> Result:
             )
         )
     return Result(
-        **earlier.model_dump(include={"recording_id", "method", "voice_model", "input", "warnings"}),
+        **earlier.model_dump(include={"recording_id", "method", "voice_model", "input"}),
         output=earlier.output.model_copy(update={"residual": f"residual.{suffix}"}),
         talkers=talkers,
         unassigned=[Segment(start=one.start, end=one.end) for one in timeline.unassigned],
         sounds=_placed(timeline.residual.segments),
+        warnings=[one for one in earlier.warnings if not (talkers and one.code == "no_speech")],
     )
 
 
 def edited_transcript(transcript: Transcript, timeline: Timeline) -> Transcript:
     """Each word goes where its sound went. Those of a talker that went to the residual are dropped."""
-    shares: dict[str, list[tuple[float, float, str]]] = {}
-    for owner, lane in (timeline.talkers | {RESIDUAL: timeline.residual}).items():
-        for start, end, source in lane.shares:
-            shares.setdefault(source, []).append((start, end, owner))
+    owned = sorted(
+        (share.source, share.start, owner)
+        for owner, lane in (timeline.talkers | {RESIDUAL: timeline.residual}).items()
+        for share in lane.shares
+    )
 
-    lines = []
-    for line in transcript.lines:
-        near = [share for share in shares[line.talker or RESIDUAL] if share[1] > line.start and share[0] <= line.end]
+    def owner_of(source: str, word: Word) -> str:
+        return owned[bisect_right(owned, (source, word.middle), key=lambda share: share[:2]) - 1][2]
 
-        def owner_of(word: Word, near: list[tuple[float, float, str]] = near) -> str:
-            return next((owner for start, end, owner in near if start <= word.middle < end), near[0][2])
-
-        for owner, words in groupby(line.words, owner_of):
-            if owner != RESIDUAL or line.talker is None:
-                lines.append(Line.of(None if owner == RESIDUAL else owner, list(words)))
+    lines = [
+        Line.of(None if owner == RESIDUAL else owner, list(words))
+        for line in transcript.lines
+        for owner, words in groupby(line.words, partial(owner_of, line.talker or RESIDUAL))
+        if owner != RESIDUAL or line.talker is None
+    ]
     return transcript.model_copy(update={"lines": sorted(lines, key=lambda line: line.start)})
 
 

@@ -35,7 +35,7 @@ _Timed = TypeVar("_Timed", Placed, Share)
 
 @dataclass
 class Lane:
-    """A talker, or the residual, whose segments are the sounds that are not speech."""
+    """A talker."""
 
     segments: list[Placed]
     shares: list[Share] = field(default_factory=list)
@@ -57,6 +57,14 @@ class Lane:
         self.shares += shares
 
 
+class _Residual(Lane):
+    """Its segments are the sounds that are not speech, which may overlap."""
+
+    def take(self, segments: Iterable[Placed], shares: Iterable[Share]) -> None:
+        self.segments = sorted([*self.segments, *segments], key=lambda one: one.start)
+        self.shares += shares
+
+
 def whole(source: str) -> Share:
     return Share(-math.inf, math.inf, source)
 
@@ -66,7 +74,8 @@ class Timeline:
 
     def __init__(self, result: Result) -> None:
         self.talkers = {talker.id: Lane.of(talker) for talker in result.talkers}
-        self.residual = Lane([Placed(one.start, one.end, one.azimuth_deg) for one in result.sounds], [whole(RESIDUAL)])
+        self.residual = _Residual([])
+        self.residual.take((Placed(one.start, one.end, one.azimuth_deg) for one in result.sounds), [whole(RESIDUAL)])
         self.unassigned = [Placed(one.start, one.end) for one in result.unassigned]
         self._seconds = result.input.end_s
         self._highest_number = max((int(talker.removeprefix("talker-")) for talker in self.talkers), default=0)
@@ -129,7 +138,8 @@ class Timeline:
             raise InputError("invalid_edit", message)
 
         if source is self.residual:
-            sounds, source.segments = cut(source.segments, start, end)
+            sounds, others = cut(source.segments, start, end)
+            source.segments = sorted(others, key=lambda one: one.start)
             _, self.unassigned = cut(self.unassigned, start, end)
             moved = [Placed(start, end, _longest(sounds).azimuth_deg if sounds else None)]
         else:

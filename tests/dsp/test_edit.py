@@ -72,6 +72,13 @@ def test_a_discarded_talker_becomes_a_sound_in_the_residual(source, before, tmp_
     assert "Zoë" not in (tmp_path / "talkers.rttm").read_text(encoding="utf-8")
 
 
+def test_sounds_keep_their_own_times_and_directions_and_can_become_speech(tmp_path):
+    source = stored(tmp_path / "source", sounds=[{"start": 1, "end": 11, "azimuth_deg": 180}])
+    result = edit(source, tmp_path / "out", [{"discard": "talker-2"}, move("residual", "new", 2, 2.4)])
+    assert placed(result.sounds) == [(1, 2, 180), (2.4, 11, 180), (2.5, 5, 270)]
+    assert placed(result.talkers[-1].segments) == [(2, 2.4, 180)]
+
+
 @pytest.mark.parametrize("picked", [(6, 8), (6.03, 7.98), (5.5, 8.6)])
 def test_a_moved_segment_leaves_nothing_behind(source, before, tmp_path, picked):
     result = edit(source, tmp_path, [move("talker-1", "talker-2", *picked)])
