@@ -8,8 +8,10 @@ import soxr
 from numba.extending import is_jitted
 
 import dsp.papers.chen
+import dsp.pipeline
 from dsp.arrays import Omnis, angle_between, unit_vectors
 from dsp.errors import InputError
+from dsp.models import ModelStatus
 from dsp.options import Options
 from dsp.pipeline import separate, warm_up
 from dsp.result import Result
@@ -58,6 +60,7 @@ def listing(folder):
     return {path.name: path.is_file() and path.read_bytes() for path in folder.iterdir()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("array", ["b-format", "triangle"])
 def test_the_default_path_separates_and_scores(tmp_path, array):
     scene = conversation(array, (160, 40), seconds=6)
@@ -179,6 +182,27 @@ def test_the_guide_reaches_the_method_and_its_names_the_exports(tmp_path, script
     assert " Zoë_Li " in (tmp_path / "out" / "talkers.rttm").read_text(encoding="utf-8")
 
 
+def test_names_carry_over_from_an_earlier_result(tmp_path, scripted_method):
+    earlier = run(tmp_path)
+    earlier.talkers[1].name = "Bo"
+    result = separate(str(tmp_path / "take.wav"), str(tmp_path / "again"), Options(method="chen"), names_from=earlier)
+    assert [talker.name for talker in result.talkers] == ["Zoë Li", "Bo"]
+    assert " Bo " in (tmp_path / "again" / "talkers.rttm").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("state", "told", "warnings"),
+    [("ready", "used", []), ("off", "off", []), ("missing", "unavailable", ["no_voice_model"])],
+)
+@pytest.mark.parametrize("fetch", [False, True])
+def test_the_result_says_whether_it_had_the_voice_model(tmp_path, monkeypatch, fetch, state, told, warnings):
+    fetches = []
+    monkeypatch.setattr(dsp.pipeline, "fetch_voice_model", lambda: fetches.append(state))
+    monkeypatch.setattr(dsp.pipeline, "voice_status", lambda: ModelStatus(state, "why"))
+    result = separate(saved(tmp_path, encoded(np.zeros((4, 16000)))), tmp_path / "out", fetch_model=fetch)
+    assert (result.voice_model, codes(result.warnings), len(fetches)) == (told, ["no_speech", *warnings], fetch)
+
+
 def test_references_of_one_name_stay_apart_and_a_spare_one_is_reported(tmp_path, scripted_method):
     voices = [W[:32000], np.pad(W[32000:], (32000, 0)), np.random.default_rng(0).normal(0, 0.1, 9000)]
     references = saved(
@@ -277,6 +301,7 @@ def test_an_earlier_result_that_is_now_an_input_is_never_replaced(tmp_path, scri
         run(tmp_path, guide=tmp_path / "out" / "talkers.rttm")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("microphones", [3, 4, 7])
 def test_after_warming_up_no_array_needs_another_kernel(tmp_path, microphones):
     def kernels():

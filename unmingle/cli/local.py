@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from dsp.errors import InputError
 from dsp.limits import Limits
 from dsp.memory import keep_freed_memory
+from dsp.models import ModelError
 from dsp.progress import Listener
 from dsp.result import Result
 
@@ -42,7 +43,10 @@ def add_result_flags(parser: argparse.ArgumentParser) -> None:
 def run_locally(work: Callable[[Limits, Listener | None], Result], out: Path) -> int:
     limits = _limits_from_environment()
     with _as_one_short_process(), _progress_bar() as progress:
-        result = work(limits, progress)
+        try:
+            result = work(limits, progress)
+        except ModelError as error:
+            raise InputError(error.code, error.message) from None
     for warning in result.warnings:
         print(f"unmingle: warning: {warning.message}", file=sys.stderr)
     summary = "\n".join(_summary(result, out))

@@ -7,17 +7,21 @@ import termios
 
 import numpy as np
 import pytest
+import soundfile
 
 from dsp.options import Options
+from tests.models import voice_model_file, with_voice_model  # noqa: F401
 from tests.recordings import encoded
-from tests.scenes import overlapped
+from tests.scenes import conversation, overlapped, sdr_gains_db, voice
 from unmingle.cli import main
+
+SCENE = overlapped("b-format", (330, 100))
 
 
 @pytest.fixture(autouse=True)
 def recording(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    overlapped("b-format", (330, 100)).write(tmp_path / "talk.wav")
+    SCENE.write(tmp_path / "talk.wav")
 
 
 def test_flags_reach_the_job_and_the_talkers_are_listed(tmp_path, capsys):
@@ -25,10 +29,27 @@ def test_flags_reach_the_job_and_the_talkers_are_listed(tmp_path, capsys):
     assert main(["separate", "talk.wav", "--out", "new/out", *flags.split()]) == 0
     result = json.loads((tmp_path / "new" / "out" / "result.json").read_text())
     assert sorted(talker["azimuth_deg"] for talker in result["talkers"]) == pytest.approx([100, 330], abs=5)
-    assert result["clips"]
+    tracks = [soundfile.read(tmp_path / "new" / "out" / talker["track"])[0] for talker in result["talkers"]]
+    assert sdr_gains_db(SCENE, tracks).min() > 3
+    assert {clip["talker"] for clip in result["clips"]} == {"talker-1", "talker-2"}
     printed = capsys.readouterr()
     assert printed.out.startswith("2 talkers in 4.0 s")
     assert ("talker-2.flac" in printed.out, printed.err) == (True, "")
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("with_voice_model")
+def test_a_known_voice_names_its_talker(tmp_path, capsys):
+    conversation("b-format", (40, 160), seconds=12).write(tmp_path / "talk.wav")
+    soundfile.write(tmp_path / "Anna Li.flac", voice(1, 10, start_s=9), 16000)
+    assert main(["separate", "talk.wav", "--out", "out", "--voice", "Anna Li.flac"]) == 0
+    result = json.loads((tmp_path / "out" / "result.json").read_text())
+    assert [(talker["name"], round(talker["azimuth_deg"], -1)) for talker in result["talkers"]] == [
+        (None, 40),
+        ("Anna Li", 160),
+    ]
+    assert (result["voice_model"], result["talkers"][1]["name_confidence"] > 0.9) == ("used", True)
+    assert "(Anna Li, by voice, " in capsys.readouterr().out
 
 
 def test_warnings_go_to_standard_error(tmp_path, capsys):
@@ -47,6 +68,9 @@ def test_warnings_go_to_standard_error(tmp_path, capsys):
         ("talk.wav --out out --rttm talk.wav", {}, "rttm guide"),
         ("talk.wav --out out --talker 2", {}, "--talker 2 (see unmingle separate --help)"),
         ("talk.wav", {}, "--out"),
+        ("talk.wav --out out --sample-rate 96000", {}, "8000 to 48000, or source"),
+        ("talk.wav --out out --voice talk.wav", {}, "needs the voice model"),
+        ("talk.wav --out out", {"UNMINGLE_VOICE_MODEL": "nowhere"}, "'nowhere' cannot be used"),
         ("talk.wav --out out", {"UNMINGLE_MAX_SECONDS": "2"}, "limit of 2 s"),
         ("talk.wav --out out", {"UNMINGLE_MAX_BYTES": "lots"}, "UNMINGLE_MAX_BYTES is 'lots'"),
     ],
