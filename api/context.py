@@ -11,7 +11,6 @@ from jobs.backend import Backend
 from jobs.errors import no_such_job
 
 ID_PATTERN = r"^[0-9a-f]{32}$"
-PLAIN_TEXT = r"^[^\x00-\x1f\x7f]*$"
 
 _bearer = HTTPBearer(auto_error=False, scheme_name="key", description="Needed once the service has any key.")
 

@@ -1,19 +1,22 @@
 """The JSON that the API answers with."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Row
 
+from api.downloads import JobFiles
 from dsp.options import Options
 from dsp.result import Notice, Result
-from jobs import endings, results
+from jobs import endings, workers
 from jobs.backend import Backend
 from jobs.inputs import InputFile
 from jobs.outbox import WebhookStatus
 from jobs.settings import Settings
 from jobs.tables import Status
+from jobs.workers import WaitingFor
 
 
 class Delivery(BaseModel):
@@ -28,6 +31,7 @@ class FileLink(BaseModel):
     name: str
     size: int
     url: str
+    download_name: str = Field(description="What it is saved as: after the recording, and the talker if it is a track.")
 
 
 class JobSummary(BaseModel):
@@ -35,9 +39,14 @@ class JobSummary(BaseModel):
     status: Status
     progress: float = Field(description="From 0 to 1.")
     stage: str | None = Field(description="What a running job is doing, in a word or two.")
+    waiting_for: WaitingFor | None = Field(
+        description="For a queued job: its `turn`, a worker's `warm_up`, or any `worker` at all."
+    )
     options: Options
     inputs: list[InputFile]
-    upload_id: str = Field(description="Shared by a job and its reruns.")
+    upload_id: str = Field(description="Shared by a job and its reruns and edits.")
+    parent_id: str | None = Field(description="The job that it is a rerun or an edit of.")
+    edits: list[dict[str, Any]] | None = Field(description="What it changes in its parent. Null if it separates.")
     duration: float | None = Field(description="The recording's length in seconds.")
     batch: str | None
     metadata: dict[str, Any]
@@ -78,26 +87,48 @@ class Account(BaseModel):
     max_bytes: int = Field(description="The largest upload.")
 
 
+class Person(BaseModel):
+    id: str
+    name: str
+    created_at: datetime
+    model: str = Field(description="The voice model that made the voiceprint.")
+    usable: bool = Field(description="False unless the service runs that very model.")
+
+
+class People(BaseModel):
+    people: list[Person]
+
+
 class Health(BaseModel):
     status: Literal["ok"] = "ok"
 
 
-def summary(settings: Settings, job: Row) -> JobSummary:
-    return JobSummary.model_validate(_fields(settings, job))
+def summaries(backend: Backend, found: Sequence[Row]) -> list[JobSummary]:
+    waiting_for = _waiting_for(backend, found)
+    return [JobSummary(**_fields(backend.settings, job, waiting_for)) for job in found]
 
 
 def whole(backend: Backend, job: Row) -> Job:
-    result, files = None, []
+    result, links = None, []
     if job.status == "succeeded":
-        files = [
-            FileLink(name=file.name, size=file.size, url=f"/v1/jobs/{job.id}/files/{file.name}")
-            for file in results.files(backend.engine, job.id)
+        files = JobFiles(backend, job)
+        result, names, url = files.result, files.download_names, f"/v1/jobs/{job.id}/files/"
+        links = [
+            FileLink(name=file.name, size=file.size, url=url + file.name, download_name=names[file.name])
+            for file in files.listed()
         ]
-        result = results.get(backend.engine, job.id)
-    return Job(result=result, files=files, **_fields(backend.settings, job))
+    return Job(result=result, files=links, **_fields(backend.settings, job, _waiting_for(backend, [job])))
 
 
-def _fields(settings: Settings, job: Row) -> dict[str, Any]:
+def _waiting_for(backend: Backend, found: Sequence[Row]) -> WaitingFor | None:
+    return workers.waiting_for(backend.engine) if any(job.status == "queued" for job in found) else None
+
+
+def _fields(settings: Settings, job: Row, waiting_for: WaitingFor | None) -> dict[str, Any]:
     webhook = job.webhook_url and {name: getattr(job, f"webhook_{name}") for name in Delivery.model_fields}
     columns = {name: value for name, value in job._asdict().items() if name in JobSummary.model_fields}
-    return columns | {"expires_at": endings.expires_at(settings, job), "webhook": webhook}
+    return columns | {
+        "expires_at": endings.expires_at(settings, job),
+        "webhook": webhook,
+        "waiting_for": waiting_for if job.status == "queued" else None,
+    }

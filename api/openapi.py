@@ -6,8 +6,9 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from pydantic.json_schema import models_json_schema
 
-from api.forms import JobFields, RerunFields
+from api.forms import EditFields, JobFields, NewPerson, RerunFields
 from api.problems import Problem
+from dsp.options import Options
 
 _FILE = {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
 _FILES = {
@@ -24,21 +25,27 @@ _FILES = {
 
 def build(app: FastAPI) -> dict[str, Any]:
     schema = get_openapi(title=app.title, version=app.version, description=app.description, routes=app.routes)
+    schema["servers"] = [{"url": "."}]  # Wherever this schema was found, which a proxy may have moved.
     _, ours = models_json_schema(
-        [(JobFields, "validation"), (RerunFields, "validation"), (Problem, "validation")],
+        [(model, "validation") for model in (JobFields, RerunFields, EditFields, NewPerson, Options, Problem)],
         ref_template="#/components/schemas/{model}",
     )
     models = schema["components"]["schemas"]
     models.update(ours["$defs"])
-    fields = {name: _as_form_field(field) for name, field in models.pop("JobFields")["properties"].items()}
-    fields["metadata"] = {"type": "string", "description": fields["metadata"]["description"]}
-    models["Upload"] = {
-        "type": "object",
-        "required": ["file"],
-        "additionalProperties": False,
-        "properties": _FILES | fields,
-    }
+    models["Upload"] = _form(models["JobFields"], _FILES)
+    models["RerunUpload"] = _form(models["RerunFields"], {name: _FILES[name] for name in ("reference", "rttm")})
+    sample = _FILE | {"description": "Some ten seconds of this person alone, in any ordinary audio file."}
+    name = {"properties": {"name": models["NewPerson"]["properties"]["name"]}}
+    models["VoiceSample"] = _form(name, {"file": sample}) | {"required": ["file"]}
+    models["JobFields"]["required"] = ["url"]
     return schema
+
+
+def _form(model: dict[str, Any], files: dict[str, Any]) -> dict[str, Any]:
+    fields = {name: _as_form_field(field) for name, field in model["properties"].items()}
+    if "metadata" in fields:
+        fields["metadata"] = {"type": "string", "description": fields["metadata"]["description"]}
+    return {"type": "object", "additionalProperties": False, "properties": files | fields}
 
 
 def _as_form_field(field: dict[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from dsp.errors import CodedError
+from dsp.options.mistakes import in_plain_words
 from jobs.database import is_outage
 from jobs.errors import Fault, Refusal, storage_fault, storage_full
 
@@ -26,6 +27,7 @@ _STATUSES = {
     "not_found": 404,
     "upload_stalled": 408,
     "no_result": 409,
+    "name_taken": 409,
     "too_large": 413,
     "unsupported_media_type": 415,
     "too_many_jobs": 429,
@@ -33,6 +35,7 @@ _STATUSES = {
     "internal_error": 500,
     "unavailable": 503,
     "storage_error": 503,
+    "voice_model_unusable": 503,
     "storage_full": 507,
 }
 _HEADERS = {
@@ -84,8 +87,7 @@ def _cause(error: Exception) -> CodedError:
     if isinstance(error, CodedError):
         return error
     if isinstance(error, RequestValidationError):
-        places = ((".".join(map(str, fault["loc"][1:] or fault["loc"])), fault["msg"]) for fault in error.errors()[:5])
-        return Refusal("invalid_request", "; ".join(f"{place:.80}: {message}" for place, message in places))
+        return Refusal("invalid_request", in_plain_words(error.errors()[:5]))
     if isinstance(error, ClientDisconnect):
         return Refusal("bad_request", "the connection closed before the request was complete")
     if is_outage(error):

@@ -1,47 +1,48 @@
 """Reading a multipart upload straight into a folder, with flat memory, refusing as early as possible."""
 
 import hashlib
-import re
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from email.message import Message
+from email.utils import collapse_rfc2231_value
 from pathlib import Path
-from typing import BinaryIO, cast, get_args
+from typing import Any, BinaryIO, cast, get_args
 
 from fastapi import Request
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.concurrency import run_in_threadpool
 
-from api.forms import MOST_FIELD_BYTES, JobFields, merged
+from api.forms import MOST_FIELD_BYTES, merged
 from dsp.errors import InputError
 from dsp.limits import Limits
 from jobs.errors import Refusal
-from jobs.inputs import InputFile, Role, stored_names
+from jobs.inputs import InputFile, Role, check_counts, check_sizes, display_name, stored_names
 
 _BATCH_BYTES = 2**20  # Parsed and written in one trip to a thread.
 _MOST_FIELDS = 500
-_LONGEST_NAME = 255
 
 
 class Upload:
     """The parts of one request. Files land in `folder` under their stored names."""
 
-    def __init__(self, folder: Path, limits: Limits, *, hashed: bool) -> None:
+    def __init__(self, folder: Path, limits: Limits, fields: Collection[str], *, hashed: bool) -> None:
         self.inputs: list[InputFile] = []
-        self._folder = folder
+        self.folder = folder
         self._limits = limits
+        self._field_names = fields
         self._content = hashlib.sha256() if hashed else None
+        self._digests = [self._content] if self._content else []  # The last is the present file's.
         self._fields: list[tuple[str, bytearray]] = []
         self._header = [b"", b""]
         self._disposition = b""
         self._file: BinaryIO | None = None
         self._write: Callable[[bytes], None] = self._write_nothing
-        self._size = 0
         self._complete = False
 
-    async def receive(self, request: Request) -> JobFields:
-        kind, parameters = parse_options_header(request.headers.get("content-type"))
-        if kind.lower() != b"multipart/form-data" or not parameters.get(b"boundary"):
+    async def receive(self, request: Request) -> dict[str, Any]:
+        """The values of the fields that are not files."""
+        _, parameters = parse_options_header(request.headers.get("content-type"))
+        if not parameters.get(b"boundary"):
             raise Refusal("unsupported_media_type", "send multipart/form-data, as curl -F file=@meeting.wav does")
         try:
             await self._parse(request, parameters[b"boundary"])
@@ -51,10 +52,7 @@ class Upload:
             self._end_part()
         if not self._complete:
             raise Refusal("bad_request", "the multipart body ends before its closing boundary; send it again")
-        fields = JobFields.given(merged((name, _text(value)) for name, value in self._fields))
-        if not any(file.role == "file" for file in self.inputs):
-            raise InputError("no_recording", "the recording is missing; send it as file, as in -F file=@meeting.wav")
-        return fields
+        return merged((name, _text(value)) for name, value in self._fields)
 
     @property
     def content_digest(self) -> str:
@@ -90,43 +88,35 @@ class Upload:
             self._disposition = value
 
     def _begin_part(self) -> None:
-        (_, parameters), self._disposition = parse_options_header(self._disposition), b""
-        name, file_name = _text(parameters.get(b"name", b"")), parameters.get(b"filename")
+        (name, file_name), self._disposition = _names(self._disposition), b""
         if len(self._fields) + len(self.inputs) >= _MOST_FIELDS + self._limits.max_parts:
             raise Refusal("too_large", f"the form has more than {_MOST_FIELDS} fields")
-        if name in JobFields.model_fields:  # Even from a file, as in -F metadata=@facts.json.
+        if name in self._field_names:  # Even from a file, as in -F metadata=@facts.json.
             self._fields.append((name, bytearray()))
             self._write = self._write_field
         elif name not in get_args(Role):
             hint = "; send recordings as file" if file_name else ""
             raise InputError("invalid_option", f"there is no option {name!r:.60}{hint}")
         elif file_name:
-            self._begin_file(cast(Role, name), _display_name(file_name))
+            self._begin_file(cast(Role, name), display_name(file_name))
         else:
             self._write = self._write_nothing  # A browser sends this for a file input left empty.
 
     def _begin_file(self, role: Role, name: str) -> None:
-        most = {"file": self._limits.max_parts, "reference": self._limits.max_references, "rttm": 1}[role]
-        if Counter(file.role for file in self.inputs)[role] >= most:
-            raise InputError("too_many_files", f"{role} is given more often than the limit of {most}")
+        if self._content and self.inputs:  # The first file's digest is that of the whole so far.
+            self._digests = [self._content, hashlib.sha256()]
         self.inputs.append(InputFile(role=role, name=name, size=0))
-        self._file = (self._folder / stored_names(self.inputs)[-1]).open("wb")
+        check_counts(self.inputs, self._limits)
+        self._file = (self.folder / stored_names(self.inputs)[-1]).open("wb")
         self._write = self._write_file
 
     def _write_file(self, data: bytes) -> None:
         assert self._file
-        file = self.inputs[-1]
-        file.size += len(data)
-        self._size += len(data)
-        if self._size > self._limits.max_bytes:
-            raise InputError("too_large", f"the files are larger than the limit of {self._limits.max_bytes:,} bytes")
-        if file.role == "rttm" and file.size > self._limits.max_guide_bytes:
-            raise InputError(
-                "too_large", f"{file.name} is larger than the limit of {self._limits.max_guide_bytes:,} bytes"
-            )
+        self.inputs[-1].size += len(data)
+        check_sizes(self.inputs, self._limits)
         self._file.write(data)
-        if self._content:
-            self._content.update(data)
+        for digest in self._digests:
+            digest.update(data)
 
     def _write_field(self, data: bytes) -> None:
         name, value = self._fields[-1]
@@ -144,6 +134,7 @@ class Upload:
         file, self._file = self._file, None
         if file:
             file.close()
+            self.inputs[-1].sha256 = self._digests[-1].hexdigest() if self._digests else None
 
     def _end(self) -> None:
         self._complete = True
@@ -153,7 +144,14 @@ def _text(data: bytes | bytearray) -> str:
     return data.decode("utf-8-sig", errors="replace")
 
 
-def _display_name(sent: bytes) -> str:
-    """Only ever shown. Browsers and curl write a quotation mark as %22, and some clients send a whole path."""
-    name = re.split(r"[/\\]", _text(sent).replace("%22", '"'))[-1]
-    return re.sub(r"[\x00-\x1f\x7f]", " ", name)[-_LONGEST_NAME:].strip() or "recording"
+def _names(disposition: bytes) -> tuple[str, str]:
+    """A part's field name and file name."""
+    _, parameters = parse_options_header(disposition)
+    header = Message()
+    header["content-disposition"] = disposition.decode("ascii", errors="replace")
+    # filename* (RFC 8187) is the one that holds the whole name, and the multipart parser passes over it.
+    for key, value in header.get_params([], header="content-disposition"):
+        if key == "filename" and isinstance(value, tuple):
+            return _text(parameters.get(b"name", b"")), _text(collapse_rfc2231_value(value).encode(errors="replace"))
+    # Browsers and curl write a quotation mark as %22.
+    return _text(parameters.get(b"name", b"")), _text(parameters.get(b"filename", b"")).replace("%22", '"')

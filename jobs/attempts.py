@@ -1,13 +1,17 @@
 """A worker's hold on a job: claim, lease, and handing back. `attempt` only rises, and fences off earlier holders."""
 
 import logging
+from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, Engine, Row, and_, select, update
 
-from jobs import endings
+from jobs import endings, folders
+from jobs.accounts import add_stored_bytes
 from jobs.backend import Backend
 from jobs.database import clock, now
-from jobs.errors import Fault, LeaseLost
+from jobs.errors import Fault, LeaseLost, over_quota
+from jobs.holdings import fetched_folder
+from jobs.inputs import InputFile
 from jobs.tables import accounts, jobs
 
 log = logging.getLogger(__name__)
@@ -47,6 +51,22 @@ def renew(backend: Backend, job: Row, stage: str, progress: float) -> None:
     with backend.engine.begin() as connection:
         if not connection.execute(update(jobs).where(endings.held(job)).values(values)).rowcount:
             raise LeaseLost
+
+
+def keep_fetched(backend: Backend, job: Row, inputs: Sequence[InputFile], seconds: float | None) -> Row:
+    """Give the job the inputs that this attempt has stored. Safe to repeat when a commit's outcome is unknown."""
+    size = sum(file.size for file in inputs) - job.stored_bytes
+    values = {"inputs": [file.model_dump() for file in inputs], "addresses": None, "duration": seconds}
+    fetched = update(jobs).where(endings.held(job)).values(fetched_in=job.attempt, stored_bytes=job.stored_bytes + size)
+    with backend.engine.begin() as connection:
+        if kept := connection.execute(select(jobs).filter_by(id=job.id, fetched_in=job.attempt)).first():
+            return kept
+        folders.adopt(connection, fetched_folder(job.id, job.attempt))
+        if not (kept := connection.execute(fetched.values(values).returning(jobs)).first()):
+            raise LeaseLost
+        if (held := add_stored_bytes(connection, job.owner, size)) > backend.settings.max_stored_bytes:
+            raise over_quota(held, backend.settings.max_stored_bytes)
+        return kept
 
 
 def hand_back(backend: Backend, job: Row) -> None:

@@ -19,7 +19,7 @@ def count_ending(connection: Connection, job: Row) -> None:
         waited = max((job.started_at - job.created_at).total_seconds(), 0)
         added["wait_seconds", ""] = waited
         added["wait_bucket", next(bound for bound in WAIT_BUCKETS if waited <= float(bound))] = 1
-    if job.status == "succeeded":
+    if job.status == "succeeded" and job.edits is None:
         added["audio_seconds", job.options["method"]] = job.duration
         added["work_seconds", job.options["method"]] = (job.finished_at - job.started_at).total_seconds()
     rows = [{"name": name, "label": label, "value": value} for (name, label), value in sorted(added.items())]

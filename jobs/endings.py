@@ -1,7 +1,7 @@
 """How a job ends, which happens once, and how it is deleted."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -9,12 +9,14 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, delete, select, upd
 
 from dsp.errors import CodedError
 from dsp.result import Result
-from jobs import accounts, counters, folders, outbox, results, storage
+from jobs import accounts, counters, folders, holdings, outbox, results, storage
 from jobs.backend import Backend
 from jobs.database import erase_log, now
 from jobs.errors import LeaseLost
 from jobs.settings import Settings
-from jobs.tables import UNFINISHED, jobs
+from jobs.tables import UNFINISHED, earlier_results, jobs
+
+_JOBS_AT_ONCE = 200
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +46,7 @@ def succeed(backend: Backend, job: Row, result: Result, sizes: Mapping[str, int]
             raise LeaseLost
         results.add(connection, job.id, result, sizes)
         accounts.add_stored_bytes(connection, job.owner, size)
-        counters.count_ending(connection, ended)
+        counters.count_ending(connection, ended[0])
     log.info("job succeeded", extra={"job_id": job.id, "attempt": job.attempt})
 
 
@@ -54,22 +56,28 @@ def fail(backend: Backend, condition: ColumnElement[bool], cause: CodedError) ->
 
 def cancel(backend: Backend, owner: str, job_id: str) -> None:
     """A job that has already ended stays as it is."""
-    unfinished = and_(jobs.c.id == job_id, jobs.c.owner == owner, jobs.c.status.in_(UNFINISHED))
-    _end_without_result(backend, unfinished, status="canceled")
+    _cancel(backend, and_(jobs.c.id == job_id, jobs.c.owner == owner))
+
+
+def cancel_batch(backend: Backend, owner: str, batch: str) -> None:
+    while _cancel(backend, _some(jobs.c.owner == owner, jobs.c.batch == batch, jobs.c.status.in_(UNFINISHED))):
+        pass
 
 
 def remove(backend: Backend, owner: str, job_id: str) -> bool:
     """Delete a job in any state, with all its files. False if there was none."""
-    with backend.engine.begin() as connection:
-        size = connection.scalar(delete(jobs).filter_by(id=job_id, owner=owner).returning(jobs.c.stored_bytes))
-        if size is None:
-            return False
-        accounts.add_stored_bytes(connection, owner, -size)
-        folders.condemn(connection, storage.job_folder(job_id))
-    folders.remove_if_loose(backend, storage.job_folder(job_id))
-    erase_log(backend.engine)
-    log.info("job deleted", extra={"job_id": job_id})
-    return True
+    gone = _delete_rows(backend, owner, jobs.c.id == job_id)
+    _erase(backend, gone)
+    return bool(gone)
+
+
+def remove_batch(backend: Backend, owner: str, batch: str) -> bool:
+    """The sweeper removes the files of all but the first few hundred, which would keep the caller waiting."""
+    gone: list[str] = []
+    while some := _delete_rows(backend, owner, _some(jobs.c.owner == owner, jobs.c.batch == batch)):
+        gone += some
+    _erase(backend, gone[:_JOBS_AT_ONCE])
+    return bool(gone)
 
 
 def expires_at(settings: Settings, job: Row) -> datetime | None:
@@ -88,16 +96,53 @@ def remove_expired(backend: Backend) -> None:
         remove(backend, owner, job_id)
 
 
-def _end(connection: Connection, condition: ColumnElement[bool], **values: Any) -> Row | None:
+def _some(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Few enough for one short transaction, and locked in one order, so that two such cannot deadlock."""
+    return jobs.c.id.in_(
+        select(jobs.c.id).where(*conditions).order_by(jobs.c.id).limit(_JOBS_AT_ONCE).with_for_update()
+    )
+
+
+def _cancel(backend: Backend, condition: ColumnElement[bool]) -> int:
+    return _end_without_result(backend, and_(condition, jobs.c.status.in_(UNFINISHED)), status="canceled")
+
+
+def _end(connection: Connection, condition: ColumnElement[bool], **values: Any) -> Sequence[Row]:
     ending = update(jobs).where(condition).values(stage=None, finished_at=now(), **values)
-    if job := connection.execute(ending.returning(jobs)).first():
+    ended = connection.execute(ending.returning(jobs)).all()
+    for job in ended:
         outbox.release(connection, job.id)
-    return job
+        if job.parent_id:
+            connection.execute(delete(earlier_results).filter_by(job_id=job.id))
+        if job.edits is not None:
+            folders.condemn(connection, holdings.earlier_folder(job.id))
+    return ended
 
 
-def _end_without_result(backend: Backend, condition: ColumnElement[bool], **values: Any) -> None:
+def _end_without_result(backend: Backend, condition: ColumnElement[bool], **values: Any) -> int:
     with backend.engine.begin() as connection:
-        if not (job := _end(connection, condition, **values)):
-            return
-        counters.count_ending(connection, job)
-    log.info("job %s", job.status, extra={"job_id": job.id, "code": job.error and job.error["code"]})
+        ended = _end(connection, condition, **values)
+        for job in ended:
+            counters.count_ending(connection, job)
+    for job in ended:
+        log.info("job %s", job.status, extra={"job_id": job.id, "code": job.error and job.error["code"]})
+    return len(ended)
+
+
+def _delete_rows(backend: Backend, owner: str, condition: ColumnElement[bool]) -> list[str]:
+    deleting = delete(jobs).where(jobs.c.owner == owner, condition).returning(jobs.c.id, jobs.c.stored_bytes)
+    with backend.engine.begin() as connection:
+        if gone := connection.execute(deleting).all():
+            accounts.add_stored_bytes(connection, owner, -sum(job.stored_bytes for job in gone))
+        for job in gone:
+            folders.condemn(connection, storage.job_folder(job.id))
+    for job in gone:
+        log.info("job deleted", extra={"job_id": job.id})
+    return [job.id for job in gone]
+
+
+def _erase(backend: Backend, job_ids: Sequence[str]) -> None:
+    for job_id in job_ids:
+        folders.remove_if_loose(backend, storage.job_folder(job_id))
+    if job_ids:
+        erase_log(backend.engine)

@@ -21,6 +21,22 @@ def no_such_job() -> Refusal:
     return Refusal("not_found", "there is no such job")
 
 
+def no_such_batch() -> Refusal:
+    return Refusal("not_found", "none of your jobs has this batch label")
+
+
+def no_such_talker(talker_id: str) -> Refusal:
+    return Refusal("unknown_talker", f"this job has no talker {talker_id!r}; ids look like talker-1")
+
+
+def no_such_person() -> Refusal:
+    return Refusal("not_found", "there is no such person")
+
+
+def over_quota(held: int, most: int) -> Refusal:
+    return Refusal("storage_quota", f"your jobs would hold {held:,} bytes, and {most:,} are allowed; delete some")
+
+
 def storage_full() -> Fault:
     return Fault("storage_full", "the server's disk is full")
 

@@ -27,7 +27,8 @@ def earlier_folder(job_id: str) -> str:
 
 
 def earlier_files(result: Result) -> list[str]:
-    return [*(talker.track for talker in result.talkers), result.output.residual]
+    transcript = [result.transcript] if result.transcript else []
+    return [*(talker.track for talker in result.talkers), result.output.residual, *transcript]
 
 
 def person_folder(person_id: str) -> str:

@@ -1,5 +1,6 @@
 """The files a job was given."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +9,12 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import Row
 
+from dsp.errors import InputError
+from dsp.limits import Limits
+
 Role = Literal["file", "reference", "rttm"]
+
+_LONGEST_NAME = 255
 
 
 class InputFile(BaseModel):
@@ -24,6 +30,27 @@ class InputFile(BaseModel):
 def inputs_of(job: Row) -> list[InputFile]:
     addresses = job.addresses or [None] * len(job.inputs)
     return [InputFile(**file, address=address) for file, address in zip(job.inputs, addresses, strict=True)]
+
+
+def display_name(path: str) -> str:
+    """Only ever shown."""
+    name = re.split(r"[/\\]", path)[-1]
+    return re.sub(r"[\x00-\x1f\x7f]", " ", name)[-_LONGEST_NAME:].strip() or "recording"
+
+
+def check_counts(inputs: Sequence[InputFile], limits: Limits) -> None:
+    counts = Counter[str](file.role for file in inputs)
+    for role, most in {"file": limits.max_parts, "reference": limits.max_references, "rttm": 1}.items():
+        if counts[role] > most:
+            raise InputError("too_many_files", f"{role} is given more often than the limit of {most}")
+
+
+def check_sizes(inputs: Sequence[InputFile], limits: Limits) -> None:
+    if sum(file.size for file in inputs) > limits.max_bytes:
+        raise InputError("too_large", f"the files are larger than the limit of {limits.max_bytes:,} bytes")
+    for file in inputs:
+        if file.role == "rttm" and file.size > limits.max_guide_bytes:
+            raise InputError("too_large", f"{file.name} is larger than the limit of {limits.max_guide_bytes:,} bytes")
 
 
 def by_stored_name(inputs: Sequence[InputFile]) -> dict[str, InputFile]:

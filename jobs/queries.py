@@ -1,6 +1,9 @@
-"""Reading jobs. Each call is answered from an index, whatever the number of jobs."""
+"""Reading jobs. Each call but a search is answered from an index, whatever the number of jobs."""
 
-from collections.abc import Collection, Sequence
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
 from typing import get_args
 
 from sqlalchemy import Engine, Row, func, select
@@ -26,10 +29,42 @@ def get(engine: Engine, owner: str, job_id: str) -> Row:
     return job
 
 
-def newest(engine: Engine, owner: str, *, limit: int, before: str | None, **equal: str | None) -> Sequence[Row]:
+@contextmanager
+def unless_deleted(engine: Engine, job: Row) -> Iterator[None]:
+    """Around work on a job's files: if the job was deleted meanwhile, that is the cause of any error."""
+    try:
+        yield
+    except Exception:
+        get(engine, job.owner, job.id)
+        raise
+
+
+def searchable(texts: Iterable[str]) -> str:
+    """The same in any letter case, and whether or not accents are letters of their own, as they are on a Mac."""
+    return unicodedata.normalize("NFKC", "\n".join(texts)).casefold()
+
+
+def newest(
+    engine: Engine,
+    owner: str,
+    *,
+    limit: int,
+    before: str | None = None,
+    search: str | None = None,
+    created_after: datetime | None = None,
+    created_before: datetime | None = None,
+    **equal: str | None,
+) -> Sequence[Row]:
+    """`before` is a job's id. Times are in UTC."""
     query = _JOBS.where(jobs.c.owner == owner, *(jobs.c[name] == value for name, value in equal.items() if value))
     if before:
         query = query.where(jobs.c.id < before)
+    if search:
+        query = query.where(jobs.c.search_text.contains(searchable([search]), autoescape=True))
+    if created_after:
+        query = query.where(jobs.c.created_at >= created_after)
+    if created_before:
+        query = query.where(jobs.c.created_at < created_before)
     with engine.connect() as connection:
         return connection.execute(query.order_by(jobs.c.id.desc()).limit(limit)).all()
 

@@ -1,15 +1,19 @@
 """A result as rows: one for the job, one for each talker, and one for each score."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from sqlalchemy import Connection, Engine, Row, insert, select, update
 
 from dsp.export import text_files
 from dsp.result import Result
-from jobs.errors import Refusal, no_such_job
-from jobs.tables import results, scores, talkers
+from dsp.transcript import Transcript
+from jobs import queries
+from jobs.backend import Backend
+from jobs.errors import Refusal, no_such_job, no_such_talker
+from jobs.storage import attempt_folder
+from jobs.tables import earlier_results, jobs, results, scores, talkers
 
 _TALKER_COLUMNS = ("id", "name", "track", "azimuth_deg", "elevation_deg")
 
@@ -51,30 +55,52 @@ def get(engine: Engine, job_id: str) -> Result:
 
 def files(engine: Engine, job_id: str) -> list[ResultFile]:
     with engine.connect() as connection:
-        return [
-            ResultFile(**file) for file in connection.scalar(select(results.c.files).filter_by(job_id=job_id)) or []
-        ]
+        listed = connection.scalar(select(results.c.files).filter_by(job_id=job_id))
+    if listed is None:
+        raise no_such_job()
+    return [ResultFile(**file) for file in listed]
 
 
-def rendered_files(result: Result) -> dict[str, bytes]:
-    return {name: text.encode() for name, text in text_files(result).items()}
+def names_by_track(engine: Engine, job_id: str) -> dict[str, str | None]:
+    with engine.connect() as connection:
+        return dict(connection.execute(select(talkers.c.track, talkers.c.name).filter_by(job_id=job_id)).all())
 
 
-def name_talkers(engine: Engine, job_id: str, names: Mapping[str, str | None]) -> None:
-    this_result = update(results).filter_by(job_id=job_id)
-    with engine.begin() as connection:
-        # Writing first locks the result, so that renames take turns.
-        listed = connection.scalar(this_result.values(files=results.c.files).returning(results.c.files))
-        if listed is None:
+def rendered_files(backend: Backend, job: Row, result: Result) -> dict[str, bytes]:
+    """The text files as they are for `result`, by name."""
+    transcript = None
+    if result.transcript:
+        (size,) = (file.size for file in files(backend.engine, job.id) if file.name == result.transcript)
+        transcript = Transcript.model_validate_json(b"".join(read(backend, job, result.transcript, 0, size)))
+    return {name: text.encode() for name, text in text_files(result, transcript).items()}
+
+
+def read(backend: Backend, job: Row, name: str, start: int, end: int) -> Iterator[bytes]:
+    with queries.unless_deleted(backend.engine, job):
+        return backend.storage.read(f"{attempt_folder(job.id, job.attempt)}/{name}", start, end)
+
+
+def name_talkers(backend: Backend, job: Row, names: Mapping[str, str | None]) -> None:
+    texts = rendered_files(backend, job, get(backend.engine, job.id))
+    listed = [asdict(replace(file, rendered=file.name in texts)) for file in files(backend.engine, job.id)]
+    with backend.engine.begin() as connection:
+        # Like a delete, this locks the job before its parts, so the two take turns and cannot deadlock.
+        if not connection.execute(update(jobs).filter_by(id=job.id).values(progress=jobs.c.progress)).rowcount:
             raise no_such_job()
         for talker, name in names.items():
-            if not connection.execute(update(talkers).filter_by(job_id=job_id, id=talker).values(name=name)).rowcount:
-                raise Refusal("unknown_talker", f"this job has no talker {talker!r}; ids look like talker-1")
-        texts = rendered_files(_result(connection, job_id))
-        for file in listed:
-            if file["name"] in texts:
-                file.update(size=len(texts[file["name"]]), rendered=True)
-        connection.execute(this_result.values(files=listed))
+            details = connection.scalar(select(talkers.c.details).filter_by(job_id=job.id, id=talker))
+            if details is None:
+                raise no_such_talker(talker)
+            named = {"name": name, "details": details | {"name_confidence": None}}
+            connection.execute(update(talkers).filter_by(job_id=job.id, id=talker).values(named))
+        connection.execute(update(results).filter_by(job_id=job.id).values(files=listed))
+
+
+def earlier(engine: Engine, job_id: str) -> Result | None:
+    """What an unfinished job was given of its parent's result."""
+    with engine.connect() as connection:
+        found = connection.scalar(select(earlier_results.c.result).filter_by(job_id=job_id))
+    return found and Result.model_validate(found)
 
 
 def _result(connection: Connection, job_id: str) -> Result:

@@ -9,6 +9,7 @@ from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy import Connection, Engine
 
+from jobs.database import allow_idling
 from jobs.errors import Refusal
 
 _MIGRATION_LOCK = 0x756E6D69  # Any number that all of our processes agree on.
@@ -27,7 +28,7 @@ def migrate(engine: Engine) -> None:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         else:
-            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+            allow_idling(connection)
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
         try:
             command.upgrade(config(connection), "head")

@@ -2,70 +2,65 @@
 
 import logging
 import time
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
 
 import tenacity
 from sqlalchemy import Row
 
-from dsp.errors import InputError
-from jobs import attempts, endings, folders
+from dsp.errors import CodedError, InputError
+from jobs import accounts, attempts, endings, folders, holdings, people, results, urls
 from jobs.backend import Backend
 from jobs.database import is_outage
-from jobs.errors import Fault, LeaseLost, storage_fault
+from jobs.errors import Fault, LeaseLost, Refusal, storage_fault
+from jobs.inputs import inputs_of
 from jobs.scratch import ScratchFolder
 from jobs.storage import attempt_folder
 from worker.child_process import ChildProcess
+from worker.steps import FETCHED, OUT, Work
 from worker.stopping import Stopping
 
 _RENEW_SECONDS = 0.4  # Also how soon progress shows and a cancel is noticed.
+_FETCHING_SHARE = 0.2
+_SLOWEST_BYTES_PER_SECOND = 100_000  # Or else a server that sends drop by drop would hold a worker for ever.
+
+_T = TypeVar("_T")
 
 log = logging.getLogger(__name__)
 
 
-class _Lease:
-    def __init__(self, backend: Backend, job: Row, child: ChildProcess) -> None:
-        self._backend, self._job, self._child = backend, job, child
-        self._renewed_at = time.monotonic()
-        self._limit = backend.settings.time_limit(job.duration)
-        self._ends_at = self._renewed_at + self._limit
+class _Deadline:
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._ends_at = seconds, time.monotonic() + seconds
 
-    def keep(self) -> None:
-        if time.monotonic() > self._ends_at:
-            raise InputError("time_limit", f"the job ran past its time limit of {self._limit:.0f} s")
-        if time.monotonic() - self._renewed_at < _RENEW_SECONDS:
-            return
-        try:
-            attempts.renew(self._backend, self._job, *self._child.progress)
-        except Exception as error:
-            if not is_outage(error):
-                raise
-            log.warning("the lease was not renewed, and the work goes on: %s", error, extra={"job_id": self._job.id})
-        self._renewed_at = time.monotonic()
+    @property
+    def overdue_seconds(self) -> float:
+        return time.monotonic() - self._ends_at
+
+    def check(self) -> None:
+        if self.overdue_seconds > 0:
+            raise InputError("time_limit", f"the job ran past its time limit of {self._seconds:.0f} s")
 
 
 def run(backend: Backend, job: Row, child: ChildProcess) -> None:
     """If even the outcome cannot be written, this raises, and the lease runs out by itself."""
     log.info("job started", extra={"job_id": job.id, "attempt": job.attempt})
-    # Waiting out a restart of the database is cheaper than doing the job again.
-    patiently = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(is_outage),
-        wait=tenacity.wait_fixed(0.5),
-        stop=tenacity.stop_after_delay(backend.settings.lease_seconds),
-        reraise=True,
-    )
     try:
-        _separate_and_publish(backend, job, child, patiently)
+        with closing(ScratchFolder(backend.storage.scratch)) as scratch:
+            _Attempt(backend, job, child, scratch.path).run()
     except LeaseLost:
         log.info("attempt dropped: the job was canceled, deleted or taken over", extra={"job_id": job.id})
     except Stopping:
         attempts.hand_back(backend, job)
-    except InputError as error:
-        patiently(endings.fail, backend, endings.held(job), error)
     except (Fault, OSError) as error:
         fault = storage_fault(error) if isinstance(error, OSError) else error
         # Storage needs time to come back or be cleared; nothing else gains from a pause.
         pause = backend.settings.lease_seconds * 4**job.failures if fault.code.startswith("storage") else 0
-        patiently(attempts.retry, backend, job, fault, pause_seconds=pause)
+        _patiently(backend, attempts.retry, backend, job, fault, pause_seconds=pause)
+    except CodedError as error:
+        _patiently(backend, endings.fail, backend, endings.held(job), error)
     except Exception as error:
         if is_outage(error):
             raise
@@ -74,14 +69,92 @@ def run(backend: Backend, job: Row, child: ChildProcess) -> None:
         attempts.retry(backend, job, fault)
 
 
-def _separate_and_publish(backend: Backend, job: Row, child: ChildProcess, patiently: tenacity.Retrying) -> None:
-    child.progress = ("starting", 0.0)
-    lease = _Lease(backend, job, child)
-    folder = attempt_folder(job.id, job.attempt)
-    with closing(ScratchFolder(backend.storage.scratch)) as scratch:
-        result, sizes = child.call(lease.keep, "separate", job.id, scratch.path, job.inputs, job.options)
-        child.progress = ("storing", child.progress[1])
-        patiently(folders.reserve, backend, folder, sum(sizes.values()))
-        with folders.removed_on_error(backend, folder):
-            child.call(lease.keep, "store", job.id, scratch.path, folder)
-            patiently(endings.succeed, backend, job, result, sizes)
+class _Attempt:
+    def __init__(self, backend: Backend, job: Row, child: ChildProcess, scratch: Path) -> None:
+        self._backend, self._job, self._child, self._scratch = backend, job, child, scratch
+        self._renewed_at = time.monotonic()
+        self._share = (0.0, 1.0)  # Of the job's progress, which the child's present step covers.
+
+    def run(self) -> None:
+        self._child.progress = ("starting", 0.0)
+        if self._job.addresses:
+            self._share = (0.0, _FETCHING_SHARE)
+            self._fetch()
+            self._child.progress, self._share = ("starting", 0.0), (_FETCHING_SHARE, 1.0)
+        backend, job = self._backend, self._job
+        earlier = _patiently(backend, results.earlier, backend.engine, job.id)
+        work = Work(holdings.input_folder(job), inputs_of(job), job.options, earlier)
+        deadline = _Deadline(backend.settings.time_limit(job.duration))
+        if job.edits is None:
+            known = _patiently(backend, people.listed, backend.engine, job.owner)
+            result = self._call(deadline.check, "separate", work, [(one.id, one.name, one.model) for one in known])
+        else:
+            result = self._call(deadline.check, "edit", work, job.edits)
+        sizes = _sizes(self._scratch / OUT)
+        with self._stored(OUT, attempt_folder(job.id, job.attempt), deadline):
+            _patiently(backend, endings.succeed, backend, job, result, sizes)
+
+    def _fetch(self) -> None:
+        backend, job = self._backend, self._job
+        deadline = _Deadline(backend.settings.time_limit_seconds)
+
+        def check_pace() -> None:
+            if deadline.overdue_seconds > 0:
+                received = sum(_sizes(self._scratch / FETCHED).values())
+                if deadline.overdue_seconds > received / _SLOWEST_BYTES_PER_SECOND:
+                    slowest = f"{_SLOWEST_BYTES_PER_SECOND:,} bytes a second"
+                    raise Refusal(
+                        "fetch_failed", f"the other server sent less than {slowest}; upload the files instead"
+                    )
+
+        work = Work(holdings.input_folder(job), inputs_of(job), job.options)
+        for address in filter(None, job.addresses):  # A grant may have been taken back since.
+            _patiently(backend, urls.check, backend, job.owner, address)
+        stored_bytes = _patiently(backend, accounts.get, backend.engine, job.owner).stored_bytes
+        inputs, seconds = self._call(check_pace, "fetch", work, stored_bytes)
+        storing = _Deadline(backend.settings.time_limit(seconds))
+        with self._stored(FETCHED, holdings.fetched_folder(job.id, job.attempt), storing):
+            self._job = _patiently(backend, attempts.keep_fetched, backend, job, inputs, seconds)
+
+    @contextmanager
+    def _stored(self, kind: str, folder: str, deadline: _Deadline) -> Iterator[None]:
+        """The block must give the folder to the job."""
+        self._child.progress = ("storing", self._child.progress[1])
+        _patiently(self._backend, folders.reserve, self._backend, folder, sum(_sizes(self._scratch / kind).values()))
+        with folders.removed_on_error(self._backend, folder):
+            self._call(deadline.check, "store", kind, folder)
+            yield
+
+    def _call(self, check_time: Callable[[], None], step: str, *arguments: Any) -> Any:
+        def tick() -> None:
+            check_time()
+            self._keep_lease()
+
+        return self._child.call(tick, step, self._job.id, self._scratch, *arguments)
+
+    def _keep_lease(self) -> None:
+        if time.monotonic() - self._renewed_at < _RENEW_SECONDS:
+            return
+        (stage, done), (start, end) = self._child.progress, self._share
+        try:
+            attempts.renew(self._backend, self._job, stage, start + done * (end - start))
+        except Exception as error:
+            if not is_outage(error):
+                raise
+            log.warning("the lease was not renewed, and the work goes on: %s", error, extra={"job_id": self._job.id})
+        self._renewed_at = time.monotonic()
+
+
+def _patiently(backend: Backend, call: Callable[..., _T], *arguments: Any, **keywords: Any) -> _T:
+    """Waiting out a restart of the database is cheaper than doing the job again."""
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(is_outage),
+        wait=tenacity.wait_fixed(0.5),
+        stop=tenacity.stop_after_delay(backend.settings.lease_seconds),
+        reraise=True,
+    )
+    return retrying(call, *arguments, **keywords)
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    return {path.name: path.stat().st_size for path in sorted(folder.glob("*"))}

@@ -10,20 +10,16 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from dsp.errors import InputError
+from dsp.errors import CodedError
 from dsp.memory import keep_freed_memory
-from dsp.options import Options
-from dsp.result import Result
 from jobs import logs
 from jobs.errors import Fault, storage_fault, storage_full
-from jobs.inputs import InputFile, pipeline_arguments, stored_names
 from jobs.settings import Settings
-from jobs.storage import input_folder, open_storage
+from worker.steps import Steps
 from worker.stopping import STOP_SIGNALS
 
 _NEARLY_FULL_BYTES = 2**20
@@ -31,46 +27,11 @@ _NEARLY_FULL_BYTES = 2**20
 log = logging.getLogger("worker.child")
 
 
-class Steps:
-    """What the worker can ask for, by name."""
-
-    def __init__(self, settings: Settings, report: Callable[[str, float], None]) -> None:
-        self._settings = settings
-        self._storage = open_storage(settings)
-        self._report = report
-
-    def warm_up(self, job_id: None, scratch: Path) -> None:
-        from dsp.pipeline import warm_up
-
-        if self._settings.warm_up:
-            warm_up()
-
-    def separate(
-        self, job_id: str, scratch: Path, inputs: list[dict[str, Any]], options: dict[str, Any]
-    ) -> tuple[Result, dict[str, int]]:
-        """The result, and the sizes of its files, which wait in `scratch` for `store`."""
-        from dsp.pipeline import separate
-
-        files = [InputFile(**file) for file in inputs]
-        folder = self._storage.fetch(input_folder(job_id), stored_names(files), scratch / "input")
-        result = separate(
-            out=scratch / "out",
-            options=Options.parse(options),
-            limits=self._settings.limits,
-            progress=self._report,
-            **pipeline_arguments(files, folder),
-        )
-        return result, {path.name: path.stat().st_size for path in sorted((scratch / "out").iterdir())}
-
-    def store(self, job_id: str, scratch: Path, folder: str) -> None:
-        self._storage.put(folder, list((scratch / "out").iterdir()))
-
-
 def _outcome(steps: Steps, step: str, job_id: str | None, scratch: Path, *arguments: Any) -> tuple[str, Any]:
     tempfile.tempdir = str(scratch)  # So that a kill leaves no audio anywhere else.
     try:
         return "done", getattr(steps, step)(job_id, scratch, *arguments)
-    except InputError as error:
+    except CodedError as error:
         return "raised", error
     except Exception as error:
         log.exception("%s failed", step, extra={"job_id": job_id})

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from dsp.errors import CodedError
+from dsp.models import ModelError
 from dsp.threads import thread_count
 from jobs.errors import Fault
 from jobs.scratch import ScratchFolder
@@ -39,7 +40,7 @@ class ChildProcess:
             try:
                 self.call(lambda: None, "warm_up", None, scratch.path)
             except CodedError as error:
-                if self._process is None:
+                if self._process is None or isinstance(error, ModelError):
                     raise
                 # Jobs then end with their own cause, which is better than waiting for ever.
                 log.error("warming up failed, and jobs may fail too: %s", error)

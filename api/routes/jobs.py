@@ -1,21 +1,33 @@
 """Reading, naming, canceling and deleting jobs."""
 
+from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
 from api import documents, problems
-from api.context import ID_PATTERN, PLAIN_TEXT, JobId, Owner, OwnJob, Service
+from api.context import ID_PATTERN, JobId, Owner, OwnJob, Service
 from api.documents import Batch, Job, JobPage
-from api.forms import Label, TalkerNames
+from api.forms import Label, OneLine, TalkerNames
 from jobs import endings, queries, results
 from jobs.backend import Backend
-from jobs.errors import Refusal, no_such_job
+from jobs.errors import no_such_batch, no_such_job
 from jobs.tables import UNFINISHED, Status
 
 router = APIRouter(prefix="/v1", tags=["jobs"], responses=problems.documented(404))
+
+
+def _in_utc(moment: datetime) -> datetime:
+    try:
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except OverflowError:
+        raise ValueError("it must lie between the years 1 and 9999") from None
+
+
+Moment = Annotated[datetime, AfterValidator(_in_utc)]
+BatchLabel = Annotated[Label, Path()]
 
 
 class Filters(BaseModel):
@@ -24,7 +36,12 @@ class Filters(BaseModel):
     status: Status | None = None
     batch: Label | None = None
     upload_id: str | None = Field(None, pattern=ID_PATTERN, description="A job and its reruns.")
-    idempotency_key: str | None = Field(None, min_length=1, max_length=255, pattern=PLAIN_TEXT)
+    idempotency_key: Annotated[str, Field(min_length=1, max_length=255), OneLine] | None = None
+    search: Annotated[str, Field(max_length=255), OneLine] | None = Field(
+        None, description="A part of the recording's file name or of the batch label, in any letter case."
+    )
+    created_after: Moment | None = Field(None, description="From this date or time on. UTC unless it says otherwise.")
+    created_before: Moment | None = Field(None, description="Up to this date or time, which is left out.")
     limit: int = Field(50, ge=1, le=500)
     cursor: str | None = Field(None, pattern=ID_PATTERN, description="The last page's `next_cursor`.")
 
@@ -32,9 +49,9 @@ class Filters(BaseModel):
 @router.get("/jobs")
 def list_jobs(backend: Service, owner: Owner, filters: Annotated[Filters, Query()]) -> JobPage:
     """Your jobs, newest first, without their results."""
-    equal = filters.model_dump(exclude={"limit", "cursor"})
-    found = queries.newest(backend.engine, owner, limit=filters.limit + 1, before=filters.cursor, **equal)
-    page = [documents.summary(backend.settings, job) for job in found[: filters.limit]]
+    wanted = filters.model_dump(exclude={"limit", "cursor"})
+    found = queries.newest(backend.engine, owner, limit=filters.limit + 1, before=filters.cursor, **wanted)
+    page = documents.summaries(backend, found[: filters.limit])
     return JobPage(jobs=page, next_cursor=page[-1].id if len(found) > len(page) else None)
 
 
@@ -57,7 +74,7 @@ async def get_job(
 def name_talkers(backend: Service, job: OwnJob, names: TalkerNames) -> Job:
     """The names reach result.json, the other text files and the archive."""
     results.require(job)
-    results.name_talkers(backend.engine, job.id, {talker: name or None for talker, name in names.talkers.items()})
+    results.name_talkers(backend, job, {talker: name or None for talker, name in names.talkers.items()})
     return documents.whole(backend, job)
 
 
@@ -76,12 +93,26 @@ def delete_job(backend: Service, owner: Owner, job_id: JobId) -> None:
 
 
 @router.get("/batches/{batch:path}")
-def get_batch(backend: Service, owner: Owner, batch: Annotated[Label, Path()]) -> Batch:
+def get_batch(backend: Service, owner: Owner, batch: BatchLabel) -> Batch:
     """How many of a batch's jobs are in each state."""
     counts = queries.batch_counts(backend.engine, owner, batch)
     if not any(counts.values()):
-        raise Refusal("not_found", "none of your jobs has this batch label")
+        raise no_such_batch()
     return Batch(batch=batch, total=sum(counts.values()), counts=counts)
+
+
+@router.post("/batches/{batch:path}/cancel")
+def cancel_batch(backend: Service, owner: Owner, batch: BatchLabel) -> Batch:
+    """Cancel those of its jobs that have not ended."""
+    endings.cancel_batch(backend, owner, batch)
+    return get_batch(backend, owner, batch)
+
+
+@router.delete("/batches/{batch:path}", status_code=204)
+def delete_batch(backend: Service, owner: Owner, batch: BatchLabel) -> None:
+    """Delete all its jobs, in whatever state, with their uploads and results."""
+    if not endings.remove_batch(backend, owner, batch):
+        raise no_such_batch()
 
 
 def _current(backend: Backend, owner: str, job_id: str) -> Job:

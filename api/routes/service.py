@@ -1,19 +1,18 @@
-"""About the service itself: methods, health and metrics."""
+"""About the service itself: health and metrics."""
 
 import logging
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Literal
 
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from api import problems
 from api.context import Owner, Service
 from api.documents import Health
 from api.metrics import Metrics
-from dsp.catalog import METHODS, ArrayKind
 from dsp.models import voice_status
 from jobs import presence
 from jobs.errors import Refusal
@@ -23,30 +22,9 @@ router = APIRouter(tags=["service"], responses=problems.documented(403))
 log = logging.getLogger(__name__)
 
 
-class Method(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
-    name: str
-    summary: str
-    arrays: list[ArrayKind]
-    takes_guide: bool
-    takes_azimuths: bool
-    max_seconds: float | None
-    parameters: dict[str, Any] = Field(description="The options that only some methods have, with their defaults.")
-
-
-class Methods(BaseModel):
-    methods: list[Method]
-
-
 class Readiness(Health):
     voice_model: Literal["ready", "off", "missing"] = Field(description="Jobs also run without it.")
     detail: str
-
-
-@router.get("/v1/methods")
-async def list_methods() -> Methods:
-    return Methods(methods=[Method.model_validate(method) for method in METHODS.values()])
 
 
 @router.get("/healthz")

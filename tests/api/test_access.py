@@ -21,7 +21,7 @@ def stranger(keyed_server):
 
 
 def test_every_route_with_data_needs_a_key(keyed_server, stranger):
-    public = {"/v1/methods", "/healthz", "/readyz"}
+    public = {"/v1/methods", "/v1/devices", "/healthz", "/readyz"}
     for path, operations in stranger.get("/openapi.json").json()["paths"].items():
         for method in operations:
             for headers in ({}, bearer("um_wrong"), {"Cookie": "unmingle_session=wrong"}):

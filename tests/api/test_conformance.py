@@ -26,8 +26,6 @@ EXAMPLES = int(os.environ.get("CONFORMANCE_EXAMPLES", 8))
 def test_answers_fit_the_schema(keyed_server, tiny_recording, mode):
     key = {"Authorization": f"Bearer {accounts.create_key(keyed_server.backend.engine, f'generated-{mode.value}')}"}
     document = keyed_server.http.get("/openapi.json").json()
-    for body in ("Upload", "RerunFields"):  # A made-up address is nobody's to call.
-        del document["components"]["schemas"][body]["properties"]["webhook_url"]
     schema = schemathesis.openapi.from_dict(document)
     job_id = keyed_server.submit(tiny_recording, method="shujau", headers=key)
     assert keyed_server.http.get(f"/v1/jobs/{job_id}?wait=120", headers=key).json()["status"] == "succeeded"
@@ -43,6 +41,8 @@ def test_answers_fit_the_schema(keyed_server, tiny_recording, mode):
                 case.path_parameters["id"] = job_id
             if real and "name" in (case.path_parameters or {}):
                 case.path_parameters["name"] = "result.json"
+            if isinstance(case.body, dict):  # A made-up address is nobody's to call.
+                case.body = {name: value for name, value in case.body.items() if not str(name).endswith("url")}
             case.call_and_validate(base_url=keyed_server.url, headers=key, checks=CHECKS, timeout=120)
 
         answer_fits()

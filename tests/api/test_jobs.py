@@ -2,8 +2,11 @@
 
 import io
 import json
+import re
 import secrets
 import zipfile
+from datetime import datetime, timedelta, timezone
+from urllib.parse import quote
 
 import pytest
 
@@ -60,9 +63,70 @@ def test_the_list_filters_and_pages_and_a_batch_is_counted(idle_server, tiny_rec
     assert idle_server.http.get("/v1/jobs?stauts=failed").json()["code"] == "invalid_request"
 
 
+def test_jobs_are_found_by_name_and_date(idle_server, tiny_recording):
+    mark, sound = secrets.token_hex(4), tiny_recording.read_bytes()
+    jobs = [
+        idle_server.post((f"{mark} {name}.wav", sound)).json() for name in ("ZOE\u0308 100%", "Straße_1", "Strasse 1")
+    ]
+
+    def found(search="", **filters):
+        listed = idle_server.http.get("/v1/jobs", params={"search": f"{mark} {search}"} | filters).json()["jobs"]
+        return [jobs.index(job) for job in jobs if job["id"] in [one["id"] for one in listed]]
+
+    assert [found(text) for text in ("zoë", "STRASSE", "strasse_", "%")] == [[0], [1, 2], [1], []]
+    second = datetime.fromisoformat(jobs[1]["created_at"]).astimezone(timezone(timedelta(hours=-8))).isoformat()
+    assert (found(created_after=second), found(created_before=second)) == ([1, 2], [0])
+    assert (found(created_after=jobs[0]["created_at"][:10]), found(created_before="2001-01-01")) == ([0, 1, 2], [])
+
+
+def test_a_whole_batch_is_canceled_and_deleted(idle_server, tiny_recording):
+    batch = f"{secrets.token_hex(4)}/cancel"
+    job_ids, other = (
+        [idle_server.submit(tiny_recording, batch=batch) for _ in range(3)],
+        idle_server.submit(tiny_recording),
+    )
+    assert idle_server.http.post(f"/v1/batches/{batch}/cancel").json()["counts"]["canceled"] == 3
+    assert [idle_server.http.delete(f"/v1/batches/{batch}").status_code for _ in range(2)] == [204, 404]
+    assert not [path for path in idle_server.stored() for job_id in job_ids if job_id in path]
+    assert idle_server.job(other)["status"] == "queued"
+
+
+def test_refusals_are_in_plain_words(server, finished):
+    for response in [
+        server.http.patch(f"/v1/jobs/{finished['id']}", json={"talkers": {"talker-1": "a\tb"}}),
+        server.http.get("/v1/jobs?limit=many&created_after=monday&batch=a%09b&cursor=x"),
+    ]:
+        assert response.status_code == 422
+        assert not re.search("pattern|parse|valid|Input", response.json()["detail"]), response.text
+
+
+def test_downloads_are_named_after_the_recording_and_the_talker(server, tiny_recording):
+    job_id = server.submit(('Café: "7.3".wav', tiny_recording.read_bytes()), method="shujau", talkers=3)
+    server.succeeded(job_id)
+    url = f"/v1/jobs/{job_id}"
+    etag = server.http.get(f"{url}/files/talker-1.wav").headers["etag"]
+    names = {"talker-1": "../会議", "talker-2": "Residual"}
+    files = {
+        file["name"]: file["download_name"] for file in server.http.patch(url, json={"talkers": names}).json()["files"]
+    }
+    tracks = ["Café 7.3 - 会議.wav", "Café 7.3 - Residual (2).wav", "Café 7.3 - talker-3.wav"]
+    assert [files[f"talker-{number}.wav"] for number in (1, 2, 3)] == tracks
+    track = server.http.get(f"{url}/files/talker-1.wav", headers={"If-None-Match": etag})
+    assert track.headers["content-disposition"] == (
+        f"attachment; filename=\"Cafe 7.3 - __.wav\"; filename*=UTF-8''{quote(tracks[0])}"
+    )
+
+    zipped = server.http.get(f"{url}/archive?named=true")
+    assert 'filename="Cafe 7.3.zip"' in zipped.headers["content-disposition"]
+    with zipfile.ZipFile(io.BytesIO(zipped.content)) as archive:
+        assert archive.read(tracks[0]) == track.content
+        assert [talker["track"] for talker in json.loads(archive.read("result.json"))["talkers"]] == tracks
+        assert all(name in archive.read("talkers.rpp").decode() for name in tracks)
+
+
 def test_a_job_without_a_result_says_so(idle_server, tiny_recording):
     job = idle_server.job(idle_server.submit(tiny_recording), wait=0.05)
-    assert (job["status"], job["result"], job["files"]) == ("queued", None, [])
+    assert (job["status"], job["waiting_for"], job["result"], job["files"]) == ("queued", "worker", None, [])
     for path in ("archive", "files/result.json"):
         assert idle_server.http.get(f"/v1/jobs/{job['id']}/{path}").json()["code"] == "no_result"
     assert idle_server.http.patch(f"/v1/jobs/{job['id']}", json={"talkers": {}}).status_code == 409
@@ -129,7 +193,8 @@ def test_ranges(server, finished):
         assert server.http.get(url, headers=headers).content == whole.content
     beyond = server.http.get(url, headers={"Range": f"bytes={size}-"})
     assert (beyond.status_code, beyond.headers["content-range"]) == (416, f"bytes */{size}")
-    assert server.http.get(url, headers={"If-None-Match": etag}).status_code == 304
+    for tags, status in {etag: 304, f"W/{etag}": 304, f'"a,b", W/"c" ,{etag}': 304, "*": 304, '"a", "b"': 200}.items():
+        assert server.http.get(url, headers={"If-None-Match": tags}).status_code == status
     assert server.http.head(url).headers["content-length"] == str(size)
     assert server.http.get(url.replace("talker-1.wav", "..%2Finput%2Ffile-1")).status_code == 404
 

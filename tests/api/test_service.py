@@ -13,7 +13,8 @@ from tests.support.programs import eventually
 
 def test_the_schema_has_every_option_and_the_methods_are_listed(idle_server):
     upload = idle_server.http.get("/openapi.json").json()["components"]["schemas"]["Upload"]["properties"]
-    assert set(upload) == {*Options.model_fields, "file", "reference", "rttm", "batch", "metadata", "webhook_url"}
+    inputs = ["file", "reference", "rttm", "url", "reference_url", "rttm_url"]
+    assert set(upload) == {*Options.model_fields, *inputs, "batch", "metadata", "webhook_url"}
     methods = idle_server.http.get("/v1/methods").json()["methods"]
     assert upload["method"]["enum"] == [method["name"] for method in methods] == list(METHODS)
 

@@ -1,5 +1,6 @@
 """What an upload may hold, and that it is treated as the command line treats it."""
 
+import hashlib
 import io
 import json
 import socket
@@ -72,8 +73,30 @@ def test_http_treats_an_input_as_the_command_line_does(server, tmp_path, monkeyp
 )
 def test_a_file_name_is_only_ever_shown(idle_server, sent, shown):
     job = idle_server.job(idle_server.submit((sent, WAV)))
-    assert job["inputs"] == [{"role": "file", "name": shown, "size": len(WAV)}]
+    assert job["inputs"] == [{"role": "file", "name": shown, "size": len(WAV), "sha256": None, "url": None}]
     assert (idle_server.files / "jobs" / job["id"] / "input" / "file-1").read_bytes() == WAV
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        "filename*=UTF-8''Zo%C3%AB.wav",
+        "filename=\"Zo_.wav\"; filename*=utf-8'de'Zo%C3%AB.wav",
+        "filename*=ISO-8859-1''..%2FZo%EB.wav; filename=other.wav",
+    ],
+)
+def test_an_extended_file_name_counts(idle_server, parameters):
+    body = f'--b\r\nContent-Disposition: form-data; name="file"; {parameters}\r\n\r\n'.encode() + WAV + b"\r\n--b--"
+    response = idle_server.http.post(
+        "/v1/jobs", content=body, headers={"Content-Type": "multipart/form-data; boundary=b"}
+    )
+    assert response.json()["inputs"][0]["name"] == "Zoë.wav"
+
+
+def test_an_upload_with_a_key_tells_each_files_digest(idle_server):
+    files = [("a.wav", WAV), ("b.wav", encoded(SOUND[::-1]))]
+    job = idle_server.post(*files, headers={"Idempotency-Key": "digests"}).json()
+    assert [file["sha256"] for file in job["inputs"]] == [hashlib.sha256(content).hexdigest() for _, content in files]
 
 
 def test_a_form_as_browsers_and_libraries_send_it(idle_server):

@@ -10,9 +10,10 @@ import pytest
 from sqlalchemy import func, select, update
 
 from dsp.result import Input, PlacedSegment, Result, Scores, Talker
-from jobs import accounts, attempts, counters, endings, folders, outbox, queries, results, storage, tables
+from jobs import accounts, attempts, counters, endings, folders, holdings, outbox, queries, results, storage, tables
 from jobs.database import now
 from jobs.errors import Fault, LeaseLost, Refusal
+from jobs.inputs import InputFile
 
 RESULT = Result(
     method="spatial",
@@ -153,7 +154,7 @@ def test_cancel_racing_completion_has_one_winner(backend, add_job):
             lambda job=job: finish(backend, job), lambda job=job: endings.cancel(backend, "local", job.id)
         )
         assert read(backend, job.id).status == ("succeeded" if won else "canceled")
-        assert (f"{job.id}/attempt-1" in on_disk(backend)) == bool(results.files(backend.engine, job.id)) == won
+        assert (f"{job.id}/attempt-1" in on_disk(backend)) == won
     assert sum(counters.totals(backend.engine)["ended"].values()) == outbox.pending(backend.engine) == 10
 
 
@@ -236,3 +237,41 @@ def test_a_webhook_is_due_when_its_job_ends_and_until_it_is_settled(backend, add
         outbox.record(backend.engine, backend.settings, job, "the receiver answered 500")
         assert outbox.take_due(backend.engine, "local") is None
     assert (read(backend, job_id).webhook_status, outbox.pending(backend.engine)) == ("failed", 0)
+
+
+def test_a_batch_is_canceled_and_deleted_in_parts_and_only_for_its_owner(backend, add_job, monkeypatch):
+    monkeypatch.setattr(endings, "_JOBS_AT_ONCE", 2)
+    accounts.create_key(backend.engine, "other")
+    for _ in range(6):
+        add_job(batch="monday", webhook_url="https://receiver.invalid")
+    assert finish(backend, attempts.claim(backend))
+    running, spared = attempts.claim(backend), [add_job(batch="tuesday"), add_job("other", batch="monday")]
+
+    together(*[lambda: endings.cancel_batch(backend, "local", "monday")] * 2)
+    counts = queries.batch_counts(backend.engine, "local", "monday")
+    assert (counts["succeeded"], counts["canceled"], counters.totals(backend.engine)["ended"]["canceled"]) == (1, 5, 5)
+    assert outbox.pending(backend.engine) == 6
+    assert not finish(backend, running)
+
+    assert any(together(*[lambda: endings.remove_batch(backend, "local", "monday")] * 2))
+    folders.sweep(backend)
+    assert on_disk(backend) == [f"{job_id}/input" for job_id in spared]
+    assert accounts.get(backend.engine, "local").stored_bytes == 5
+
+
+def test_fetched_inputs_count_once_and_only_within_the_quota_and_the_lease(backend, add_job):
+    def keep(backend, job, size):
+        folders.reserve(backend, holdings.fetched_folder(job.id, job.attempt), size)
+        return attempts.keep_fetched(backend, job, [InputFile(role="file", name="a.wav", size=size)], 7)
+
+    add_job()
+    stale = attempts.claim(backend)
+    attempts.hand_back(backend, stale)
+    job = attempts.claim(backend)
+    with pytest.raises(LeaseLost):
+        keep(backend, stale, 50)
+    with pytest.raises(Refusal, match="would hold 50 bytes"):
+        keep(with_settings(backend, max_stored_bytes=49), job, 50)
+    for _ in range(2):
+        assert holdings.input_folder(keep(backend, job, 50)).endswith("input-2")
+    assert accounts.get(backend.engine, "local").stored_bytes == read(backend, job.id).stored_bytes == 50

@@ -1,0 +1,102 @@
+"""People whose voices are kept, so that later jobs name them."""
+
+from pathlib import PurePosixPath
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Path, Request, Response
+from sqlalchemy import Row
+from starlette.concurrency import run_in_threadpool
+
+from api import bodies, problems
+from api.context import Owner, Service
+from api.documents import People, Person
+from api.forms import NewPerson, PersonName
+from api.uploads import Upload
+from dsp.describe.voice import voice_model
+from dsp.errors import InputError
+from dsp.people import Voiceprint, voiceprint_of_sample, voiceprint_of_talker
+from jobs import people, queries, results
+from jobs.backend import Backend
+from jobs.errors import no_such_person, no_such_talker
+from jobs.inputs import stored_names
+from jobs.storage import attempt_folder
+
+router = APIRouter(prefix="/v1/people", tags=["people"], responses=problems.documented(404))
+
+
+async def _person_id(person_id: Annotated[str, Path(alias="id")]) -> str:
+    if not (person_id.isascii() and person_id.isalnum()):
+        raise no_such_person()
+    return person_id
+
+
+PersonId = Annotated[str, Depends(_person_id)]
+
+
+@router.get("")
+def list_people(backend: Service, owner: Owner) -> People:
+    return People(people=[_document(person) for person in people.listed(backend.engine, owner)])
+
+
+@router.post(
+    "",
+    status_code=201,
+    responses=problems.documented(400, 408, 409, 413, 415, 507),
+    openapi_extra=bodies.described(form="VoiceSample", json="NewPerson", required=True),
+)
+async def add_person(request: Request, response: Response, backend: Service, owner: Owner) -> Person:
+    """Keep a voice, from a short sample of it or from a talker of a result. The sample itself is not kept."""
+    async with bodies.received(request, backend, NewPerson.model_fields) as (values, upload):
+        person = await run_in_threadpool(_add, backend, owner, NewPerson.given(values), upload)
+    response.headers["Location"] = f"/v1/people/{person.id}"
+    return person
+
+
+@router.get("/{id}")
+def get_person(backend: Service, owner: Owner, person_id: PersonId) -> Person:
+    return _document(people.get(backend.engine, owner, person_id))
+
+
+@router.patch("/{id}", responses=problems.documented(400, 409, 413))
+def rename_person(backend: Service, owner: Owner, person_id: PersonId, change: PersonName) -> Person:
+    """Results that exist keep the old name."""
+    return _document(people.rename(backend.engine, owner, person_id, change.name))
+
+
+@router.delete("/{id}", status_code=204)
+def delete_person(backend: Service, owner: Owner, person_id: PersonId) -> None:
+    """Remove the name and the voiceprint."""
+    people.remove(backend, owner, person_id)
+
+
+def _add(backend: Backend, owner: str, fields: NewPerson, upload: Upload) -> Person:
+    if fields.job_id and fields.talker and not upload.inputs:
+        name, voiceprint = _from_talker(
+            backend, queries.get(backend.engine, owner, fields.job_id), fields.talker, upload
+        )
+    elif stored_names(upload.inputs) == ["file-1"] and not (fields.job_id or fields.talker):
+        sample = upload.inputs[0].name
+        name, voiceprint = PurePosixPath(sample).stem, voiceprint_of_sample(upload.folder / "file-1", name=sample)
+    else:
+        raise InputError(
+            "invalid_option", "send one sample as file, as in -F file=@Anna.wav, or else job_id and talker"
+        )
+    if not (name := fields.name or NewPerson.given({"name": name}).name or ""):
+        raise InputError("invalid_option", "name is missing; say what this person is to be called")
+    return _document(people.add(backend, owner, name, voiceprint))
+
+
+def _from_talker(backend: Backend, job: Row, talker_id: str, upload: Upload) -> tuple[str, Voiceprint]:
+    results.require(job)
+    result = results.get(backend.engine, job.id)
+    if not (talker := next((talker for talker in result.talkers if talker.id == talker_id), None)):
+        raise no_such_talker(talker_id)
+    with queries.unless_deleted(backend.engine, job):
+        folder = backend.storage.fetch(attempt_folder(job.id, job.attempt), [talker.track], upload.folder / "tracks")
+        return talker.name or "", voiceprint_of_talker(folder / talker.track, result, talker_id)
+
+
+def _document(person: Row) -> Person:
+    model = voice_model()
+    usable = model is not None and model.name == person.model
+    return Person(id=person.id, name=person.name, created_at=person.created_at, model=person.model, usable=usable)

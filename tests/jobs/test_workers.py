@@ -1,0 +1,36 @@
+"""What the living workers mean for a job."""
+
+import pytest
+from sqlalchemy import insert
+
+from dsp import models
+from dsp.errors import InputError
+from jobs import tables, workers
+from jobs.database import clock
+
+
+def add_process(backend, pid, role, transcribes=None, seconds=60):
+    values = {"host": "elsewhere", "pid": pid, "role": role, "transcribes": transcribes}
+    with backend.engine.begin() as connection:
+        connection.execute(insert(tables.processes).values(alive_until=clock() + seconds, **values))
+
+
+def test_a_job_waits_for_a_worker_then_for_its_warm_up_then_for_its_turn(backend):
+    seen = []
+    for pid, (role, seconds) in enumerate([("sweeper", 60), ("worker", -1), ("warming", 60), ("worker", 60)]):
+        add_process(backend, pid, role, seconds=seconds)
+        seen.append(workers.waiting_for(backend.engine))
+    assert seen == ["worker", "worker", "warm_up", "turn"]
+
+
+def test_living_workers_decide_on_transcription_and_else_our_own_installation(backend, monkeypatch):
+    monkeypatch.setattr(models, "find_spec", lambda name: None)
+    add_process(backend, 1, "sweeper", True)
+    add_process(backend, 2, "worker", True, seconds=-1)
+    with pytest.raises(InputError, match="--extra transcribe"):
+        workers.require_transcription(backend.engine)
+    add_process(backend, 3, "worker", False)
+    with pytest.raises(InputError, match="no worker can"):
+        workers.require_transcription(backend.engine)
+    add_process(backend, 4, "warming", True)
+    workers.require_transcription(backend.engine)
