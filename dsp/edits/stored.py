@@ -48,8 +48,8 @@ def dealt_stems(folder: Path, earlier: Result, lanes: Mapping[str, Lane], tracks
     for done, (source, file) in enumerate(files.items()):
         shares = ([share[:2] for share in lane.shares if share.source == source] for lane in lanes.values())
         takers = {number: np.array(stretches) for number, stretches in enumerate(shares) if stretches}
-        stop = 0
-        for block in file.blocks():
+        stop, losses = 0, list[range]()
+        for block in file.blocks(losses):
             start, stop = stop, stop + len(block)
             progress((done + stop / output.samples) / len(files))
             if not block.any():
@@ -58,7 +58,7 @@ def dealt_stems(folder: Path, earlier: Result, lanes: Mapping[str, Lane], tracks
             for number, stretches in takers.items():
                 if (gain := opened(stretches, start, stop, rate=output.sample_rate, fade_s=_CROSSFADE_S)).any():
                     tracks.add(number, start, gain * block[:, 0])
-        if stop != output.samples:
+        if losses or stop != output.samples:
             raise _unusable(folder / names[source], "it is damaged")
     dealt = [tracks[number] for number in range(len(lanes))]
     return Stems(mixture, dealt, output.sample_rate, level=10 ** (-output.gain_db / 20))

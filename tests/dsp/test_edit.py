@@ -217,6 +217,14 @@ def test_a_spoilt_result_is_refused_by_the_files_name(tmp_path, name, spoil, wor
         edit(tmp_path / "source", tmp_path / "out")
 
 
+def test_a_hole_in_a_flac_track_is_never_passed_on_as_silence(tmp_path):
+    path = stored(tmp_path / "source", suffix="flac") / "talker-1.flac"
+    content = path.read_bytes()
+    path.write_bytes(content[:20_000] + bytes(9000) + content[29_000:])
+    with pytest.raises(InputError, match=r"talker-1\.flac.*damaged"):
+        edit(tmp_path / "source", tmp_path / "out")
+
+
 def test_the_earlier_result_is_never_written_over(source):
     with pytest.raises(InputError, match="choose another folder"):
         edit(source, source / ".." / source.name, [{"discard": "talker-1"}])
