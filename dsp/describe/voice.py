@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import os
 import threading
 from pathlib import Path
 
@@ -23,6 +24,8 @@ class VoiceModel:
     """`name` identifies the weights: embeddings compare only where it is the same."""
 
     def __init__(self, path: Path) -> None:
+        # Otherwise onnxruntime reports its use to Microsoft, from the moment it is imported.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
 
         settings = onnxruntime.SessionOptions()
