@@ -21,8 +21,11 @@ _LONGEST_SAMPLE_S = 120
 # Frames this far below the loud ones are pauses.
 _FRAME_SAMPLES, _PAUSE_DB = BASE_RATE // 50, 30
 
-# The similarity at which a talker is as likely a given person as a stranger, and the step that changes those odds by e.
-_EVEN_SIMILARITY, _SIMILARITY_STEP = 0.5, 0.04
+# How alike two strangers are, where there are no others to compare with.
+_USUAL_SIMILARITY = 0.15
+# The score at which a talker is as likely a given person as a stranger, and the step that changes those odds by e.
+# `python -m benchmarks.naming --fit` finds both.
+_EVEN_SCORE, _SCORE_STEP = 0.37, 0.022
 _LEAST_CONFIDENCE = 0.8
 # Two results' talkers are one person if they mostly speak at the same times, and clearly more so than with any other.
 _LEAST_AGREEMENT, _CLEAR_LEAD = 0.5, 0.1
@@ -87,15 +90,27 @@ def name_talkers(folder: Path, result: Result, people: Sequence[Person]) -> None
     speech = (_without_pauses(_speech_of(talker, folder / talker.track)) for talker in unnamed)
     similarities = np.array([model.embed(samples) for samples in speech]) @ np.array(list(known.values())).T
     taken = {talker.name for talker in result.talkers}
-    for talker, row in zip(unnamed, confidences(similarities), strict=True):
+    for talker, row in zip(unnamed, _confidences(similarities), strict=True):
         name = list(known)[row.argmax()]
         if row.max() >= _LEAST_CONFIDENCE and name not in taken:
             talker.name, talker.name_confidence = name, round(float(row.max()), 3)
 
 
-def confidences(similarities: np.ndarray) -> np.ndarray:
-    """How likely each talker (row) is each person (column), since a talker is one person and a person one talker."""
-    odds = np.exp((similarities.astype(float) - _EVEN_SIMILARITY) / _SIMILARITY_STEP)
+def scores(similarities: np.ndarray) -> np.ndarray:
+    """How far each talker (row) and person (column) stand out: 0 is as alike as either is to the others, 1 the same.
+
+    Children, and people who were all heard through one microphone, are much more alike than others.
+    """
+    background = np.zeros(similarities.shape)
+    for row, column in np.ndindex(similarities.shape):
+        others = np.delete(similarities[row], column), np.delete(similarities[:, column], row), [_USUAL_SIMILARITY]
+        background[row, column] = np.median(np.concatenate(others))
+    return (similarities - background) / np.maximum(1 - background, 1e-3)
+
+
+def _confidences(similarities: np.ndarray) -> np.ndarray:
+    """Each pair's odds against a stranger and all its rivals: a talker is one person, and a person one talker."""
+    odds = np.exp((scores(similarities) - _EVEN_SCORE) / _SCORE_STEP)
     return odds / (1 + odds.sum(axis=1, keepdims=True) + odds.sum(axis=0) - odds)
 
 
