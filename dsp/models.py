@@ -1,5 +1,7 @@
 """Which models the operator chose, where their files are, and fetching them from the Hugging Face hub."""
 
+import glob
+import math
 import os
 import re
 import sys
@@ -11,13 +13,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from huggingface_hub import constants as hub
+
 from dsp.errors import CodedError, InputError
 
 DEFAULT_VOICE_MODEL = "csukuangfj/speaker-embedding-models/3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx"
 DEFAULT_WHISPER_MODEL = "openai/whisper-small"
 
 # A closed network often drops packets and name look-ups unanswered, and the hub's client retries for minutes.
-_HUB_PATIENCE_S = 0.7
+_HUB_PATIENCE_S = 0.6
 _RETRY_AFTER_S = 24 * 3600
 _HUB_FILE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)/(.+\.onnx)")
 
@@ -57,10 +61,10 @@ def voice_model_file() -> Path | None:
     if (path := Path(name).expanduser()).is_file():
         return path
     if hub_file := _HUB_FILE.fullmatch(name):
-        from huggingface_hub import try_to_load_from_cache
-
-        if isinstance(cached := try_to_load_from_cache(*hub_file.groups()), str):  # type: ignore[arg-type]
-            return Path(cached)
+        # By the cache's documented layout: importing the client's own look-up would add 0.2 s to every run.
+        snapshots = Path(hub.HF_HUB_CACHE, "models--" + hub_file[1].replace("/", "--"), "snapshots")
+        if cached := sorted(snapshots.glob(f"*/{glob.escape(hub_file[2])}")):
+            return cached[0]
     if name == DEFAULT_VOICE_MODEL:
         return None
     raise unusable_voice_model("it is neither a file here nor a hub file that has been fetched")
@@ -98,25 +102,24 @@ def fetch_voice_model(say: Say = to_stderr, *, insist: bool = False) -> None:
     if voice_status().state != "missing" or not hub_file:
         voice_model_file()
         return
-    from huggingface_hub import constants, hf_hub_download
-
-    repository, file = hub_file.groups()
     optional = name == DEFAULT_VOICE_MODEL and not insist
-    last_failure = Path(constants.HF_ASSETS_CACHE, "unmingle", "voice-model-out-of-reach")
-    if optional and last_failure.exists() and 0 <= time.time() - last_failure.stat().st_mtime < _RETRY_AFTER_S:
+    # An answer that came too late shows a slow line, and not a closed one.
+    answered_late = _seconds_since("answered") < _seconds_since("failed")
+    if optional and not answered_late and _seconds_since("failed") < _RETRY_AFTER_S:
         return
+    from huggingface_hub import hf_hub_download
+
     try:
-        if optional:
-            last_failure.parent.mkdir(parents=True, exist_ok=True)  # A read-only cache could not keep the model either.
-            _reach(repository, file)
+        if optional and not answered_late:
+            _reach(hub_file[1], hub_file[2])
         say(f"Fetching the voice model {name}, once.")
-        hf_hub_download(repository, file)
+        hf_hub_download(hub_file[1], hub_file[2])
     except Exception as error:  # The hub's client lets those of its HTTP library through.
         if not optional:
             raise unusable_voice_model(f"fetching it failed ({cause_of(error)})") from error
         with suppress(OSError):
-            last_failure.touch()
-            say(f"Going on without the voice model ({cause_of(error)}). `unmingle models` tries again.")
+            _memo("failed").touch()
+        say(f"Going on without the voice model ({cause_of(error)}). `unmingle models` tries again.")
 
 
 def whisper_model_name() -> str:
@@ -150,21 +153,33 @@ def _setting(variable: str) -> str:
     return os.environ.get(variable, "").strip()
 
 
+def _memo(event: Literal["failed", "answered"]) -> Path:
+    """An empty file, whose time tells later runs when the hub last did so."""
+    return Path(hub.HF_ASSETS_CACHE, "unmingle", f"hub-{event}")
+
+
+def _seconds_since(event: Literal["failed", "answered"]) -> float:
+    return abs(time.time() - _memo(event).stat().st_mtime) if _memo(event).exists() else math.inf
+
+
 def _reach(repository: str, file: str) -> None:
     """Raises unless the hub offers the file at once. In a thread, since no time-out covers the name look-up."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
-    outcome: list[Exception | None] = []
+    _memo("failed").parent.mkdir(parents=True, exist_ok=True)  # A read-only cache could not keep the model either.
+    failures: list[Exception] = []
 
     def ask() -> None:
         try:
-            get_hf_file_metadata(hf_hub_url(repository, file), timeout=_HUB_PATIENCE_S)
-            outcome.append(None)
+            get_hf_file_metadata(hf_hub_url(repository, file))
+            _memo("answered").touch()
         except Exception as error:
-            outcome.append(error)
+            failures.append(error)
 
     asking = threading.Thread(target=ask, daemon=True)
     asking.start()
     asking.join(_HUB_PATIENCE_S)
-    if failure := (outcome[0] if outcome else TimeoutError("the hub did not answer")):
-        raise failure
+    if asking.is_alive():
+        raise TimeoutError("the hub did not answer at once")
+    if failures:
+        raise failures[0]

@@ -3,11 +3,10 @@
 import html
 import json
 import math
-import unicodedata
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 
-from dsp.names import made_unique
+from dsp.names import made_unique, on_one_line
 from dsp.result import Result
 from dsp.transcript import TRANSCRIPT_FILE, Line, Transcript
 
@@ -22,7 +21,7 @@ _SRT_LOOK_ALIKES = str.maketrans("<>{}\\", "‹›❴❵⧵")
 
 def transcript_files(transcript: Transcript, result: Result, speaker_of: Mapping[str, str]) -> dict[str, str]:
     """Each file's content by its name. `speaker_of` gives the label that each talker's id has in the RTTM."""
-    names = made_unique([UNASSIGNED, *(_one_line(talker.name or "") or talker.id for talker in result.talkers)])
+    names = made_unique([UNASSIGNED, *(on_one_line(talker.name or "") or talker.id for talker in result.talkers)])
     name_of = dict(zip([None, *(talker.id for talker in result.talkers)], names, strict=True))
     cues = sorted((cue for line in transcript.lines for cue in _cues(line)), key=lambda cue: cue.start)
     entries = [
@@ -38,7 +37,8 @@ def transcript_files(transcript: Transcript, result: Result, speaker_of: Mapping
     return {
         TRANSCRIPT_FILE: transcript.model_dump_json() + "\n",
         "transcript.txt": "".join(
-            f"[{_clock(line.start)[:-4]}] {name_of[line.talker]}: {_one_line(line.text)}\n" for line in transcript.lines
+            f"[{_clock(line.start)[:-4]}] {name_of[line.talker]}: {on_one_line(line.text)}\n"
+            for line in transcript.lines
         ),
         "transcript.srt": "".join(_srt_cue(number, cue, name_of[cue.talker]) for number, cue in enumerate(cues, 1)),
         "transcript.vtt": "WEBVTT\n\n" + "".join(_vtt_cue(cue, name_of[cue.talker]) for cue in cues),
@@ -54,12 +54,14 @@ def _cues(line: Line) -> Iterator[Line]:
 
 
 def _srt_cue(number: int, cue: Line, name: str) -> str:
-    text = f"{name}: {_one_line(cue.text)}".translate(_SRT_LOOK_ALIKES)
+    text = f"{name}: {on_one_line(cue.text)}".translate(_SRT_LOOK_ALIKES)
     return f"{number}\n{_cue_times(cue).replace('.', ',')}\n{text}\n\n"
 
 
 def _vtt_cue(cue: Line, name: str) -> str:
-    return f"{_cue_times(cue)}\n<v {html.escape(name, quote=False)}>{html.escape(_one_line(cue.text), quote=False)}\n\n"
+    return (
+        f"{_cue_times(cue)}\n<v {html.escape(name, quote=False)}>{html.escape(on_one_line(cue.text), quote=False)}\n\n"
+    )
 
 
 def _cue_times(cue: Line) -> str:
@@ -69,8 +71,3 @@ def _cue_times(cue: Line) -> str:
 def _clock(seconds: float) -> str:
     minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
     return f"{minutes // 60:02d}:{minutes % 60:02d}:{milliseconds / 1000:06.3f}"
-
-
-def _one_line(text: str) -> str:
-    """Without line breaks and control codes. Joiners stay: Persian and emoji need them."""
-    return " ".join("".join(" " if unicodedata.category(letter) == "Cc" else letter for letter in text).split())

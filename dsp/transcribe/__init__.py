@@ -44,8 +44,7 @@ def transcribe(
     ]
     said: dict[Window, _Said] = {}
     if windows:
-        with _as_model_error():
-            recogniser = _recogniser(len(windows))
+        recogniser = load_recogniser(len(windows))
         said = _hear_all(recogniser, windows, language, part(progress, 0, 0.95))
         # A short window is often taken for another language, and then translated, so all of them vote.
         language = language or _main_language(said)
@@ -57,23 +56,25 @@ def transcribe(
         for words in said[window].words.values()
         for sentence in _sentences(words)
     ]
-    return Transcript(model=_model_name(), language=language, lines=sorted(lines, key=lambda line: line.start))
+    return Transcript(model=recogniser_name(), language=language, lines=sorted(lines, key=lambda line: line.start))
 
 
-def _model_name() -> str:
+def recogniser_name() -> str:
     """For users' eyes, so of a folder only its own name."""
     name = endpoint.model if (endpoint := whisper_endpoint()) else whisper_model_name()
     return Path(name).name if Path(name).is_absolute() else name
 
 
-def _recogniser(windows: int) -> Recogniser:
-    if endpoint := whisper_endpoint():
-        from dsp.transcribe.endpoint import Remote
+def load_recogniser(windows: int = 1) -> Recogniser:
+    """Whisper is fetched at its first use. It is loaded for each job, so that an idle worker stays small."""
+    with _as_model_error():
+        if endpoint := whisper_endpoint():
+            from dsp.transcribe.endpoint import Remote
 
-        return Remote(endpoint)
-    from dsp.transcribe.whisper import Whisper
+            return Remote(endpoint)
+        from dsp.transcribe.whisper import Whisper
 
-    return Whisper(whisper_model_name(), windows=windows)
+        return Whisper(whisper_model_name(), windows=windows)
 
 
 @contextmanager
@@ -82,7 +83,7 @@ def _as_model_error() -> Iterator[None]:
         yield
     except Exception as error:  # Whatever the recogniser's libraries raise, the tracks are still good.
         raise ModelError(
-            "transcription_failed", f"there is no transcript, since {_model_name()} failed: {cause_of(error)}"
+            "transcription_failed", f"{recogniser_name()} could not transcribe: {cause_of(error)}"
         ) from error
 
 

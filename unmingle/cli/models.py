@@ -13,7 +13,7 @@ def _run(_: argparse.Namespace) -> int:
     from dsp.models import ModelError
 
     status = 0
-    for role, prepare in (("voice", _voice),):
+    for role, prepare in (("voice", _voice), ("transcription", _recogniser)):
         try:
             print(f"{role}: {prepare()}")
         except ModelError as error:
@@ -29,3 +29,16 @@ def _voice() -> str:
     fetch_voice_model(insist=True)
     model = voice_model()
     return f"{voice_model_file()} ({model.name})" if model else "off"
+
+
+def _recogniser() -> str:
+    from dsp.errors import InputError
+    from dsp.models import check_transcription, whisper_endpoint
+    from dsp.transcribe import load_recogniser, recogniser_name
+
+    try:
+        check_transcription()
+    except InputError as error:
+        return f"off ({error})"
+    load_recogniser()
+    return recogniser_name() + (" at UNMINGLE_WHISPER_URL" if whisper_endpoint() else "")
