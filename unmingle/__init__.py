@@ -4,9 +4,33 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from unmingle.client import Client, Job, JobFailed, Refused, Result, UnmingleError, Unreachable, WaitTimeout
+    from unmingle.client import (
+        Client,
+        Job,
+        JobFailed,
+        JobSummary,
+        Person,
+        Refused,
+        Result,
+        Transcript,
+        UnmingleError,
+        Unreachable,
+        WaitTimeout,
+    )
 
-__all__ = ["Client", "Job", "JobFailed", "Refused", "Result", "UnmingleError", "Unreachable", "WaitTimeout"]
+__all__ = [
+    "Client",
+    "Job",
+    "JobFailed",
+    "JobSummary",
+    "Person",
+    "Refused",
+    "Result",
+    "Transcript",
+    "UnmingleError",
+    "Unreachable",
+    "WaitTimeout",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,14 +1,15 @@
-"""What a batch tells its user: the plan, progress bars on a terminal, and a summary."""
+"""What a batch tells its user: what was found, progress bars on a terminal, and a summary as text or JSON."""
 
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from typing import Self, TextIO
+from typing import Any, Self, TextIO
 
 from tqdm import tqdm
 
-from unmingle.batch.errand import Outcome
-from unmingle.batch.plan import Plan, Recording
+from unmingle.batch.discovery import NOT_AUDIO, BatchItem, Inventory
+from unmingle.batch.submission import BatchRequest, Outcome
+from unmingle.client.serialization import as_json
 
 _MOST_BARS = 8
 
@@ -19,33 +20,61 @@ def say(line: str, file: TextIO | None = None) -> None:
     file.flush()
 
 
-def show_plan(plan: Plan, *, whole: bool) -> None:
-    """Joined files and doubts are always told. With `whole`, so is every other file."""
-    for recording in plan.recordings:
-        take = recording.take
-        if whole or take.joined_as:
-            how = f" ({take.joined_as})" if take.joined_as else ""
-            say(f"{recording.name} <- {' + '.join(path.name for path in take.files)}{how}")
-        for doubt in take.doubts:
+def show_inventory(inventory: Inventory, request: BatchRequest, *, whole: bool) -> None:
+    """Joined files, doubts and settings are always told. With `whole`, so is every other file."""
+    for item in inventory.items:
+        group, fault = item.group, request.options[item.folder].fault
+        if whole or group.joined_as:
+            how = f" ({group.joined_as})" if group.joined_as else ""
+            say(f"{item.name} <- {' + '.join(path.name for path in group.files)}{how}")
+        if whole and fault:
+            say(f"{item.name}: would fail: {fault}")
+        for doubt in group.doubts:
             say(f"note: {doubt}; to join them, name them with --join folder")
-    for error in plan.unreadable:
-        say(f"left out: {error.filename}: {error.strerror}")
+    for file, given in {one.files[-1]: one.given for one in request.options.values() if one.files}.items():
+        say(f"options by {file}: {', '.join(f'{name}={value}' for name, value in given.items())}")
+    for path, reason in inventory.left_out.items():
+        if whole or reason != NOT_AUDIO:
+            say(f"left out: {path}: {reason}")
     if whole:
-        for path in plan.not_audio:
-            say(f"left out: {path}: not named as audio")
-        say(f"{_recordings(len(plan.recordings))}; nothing was sent")
-    elif plan.not_audio:
-        say(f"files left out, as they are not named as audio: {len(plan.not_audio)} (--dry-run lists them)")
+        say(f"{_recordings(len(inventory.items))}; nothing was sent")
+    elif count := list(inventory.left_out.values()).count(NOT_AUDIO):
+        say(f"files left out, as they are {NOT_AUDIO}: {count} (--dry-run lists them)")
 
 
-def show_summary(outcomes: Sequence[Outcome], total: int) -> None:
-    for outcome in sorted(outcomes, key=lambda outcome: outcome.recording.name):
-        if outcome.state == "failed":
-            say(f"failed: {outcome.recording.name}: {'; '.join(outcome.messages)}", sys.stderr)
+def show_summary(outcomes: Sequence[Outcome]) -> None:
+    for outcome in sorted(outcomes, key=lambda outcome: outcome.item.name):
+        if outcome.error:
+            messages = (notice.message for notice in (outcome.error, *outcome.warnings))
+            say(f"failed: {outcome.item.name}: {'; '.join(messages)}", sys.stderr)
     states = Counter(outcome.state for outcome in outcomes)
-    counts = ", ".join(f"{states[state]} {state}" for state in ("separated", "already done", "failed"))
-    left = f", {total - len(outcomes)} to go; run the same command to go on" if len(outcomes) < total else ""
-    say(f"{_recordings(total)}: {counts}{left}")
+    counts = f"{states['separated']} separated, {states['already_done']} already done, {states['failed']} failed"
+    left = f", {states['pending']} to go; run the same command to go on" if states["pending"] else ""
+    say(f"{_recordings(len(outcomes))}: {counts}{left}")
+
+
+def json_summary(outcomes: Sequence[Outcome], inventory: Inventory, request: BatchRequest) -> str:
+    def entry(outcome: Outcome) -> dict[str, Any]:
+        item = outcome.item
+        return {
+            "name": str(item.name),
+            "files": [str(path) for path in item.group.files],
+            "options": request.options[item.folder].checked,
+            "out": str(request.out / item.name),
+            "state": outcome.state,
+            "job_id": outcome.job_id,
+            "error": outcome.error,
+            "warnings": outcome.warnings,
+        }
+
+    states = Counter[str](outcome.state for outcome in outcomes)
+    summary = {
+        "total": len(outcomes),
+        "counts": {state: states[state] for state in ("separated", "already_done", "failed", "pending")},
+        "recordings": [entry(outcome) for outcome in outcomes],
+        "left_out": [{"path": str(path), "reason": reason} for path, reason in inventory.left_out.items()],
+    }
+    return as_json(summary, indent=2)
 
 
 class Bars:
@@ -54,35 +83,35 @@ class Bars:
     def __init__(self, total: int, parallel: int) -> None:
         self._all = tqdm(total=total, unit="recording", disable=None, leave=False, dynamic_ncols=True, smoothing=0)
         style = "{percentage:3.0f}%|{bar:20}| {desc}"
-        self._seats = [
+        self._slots = [
             tqdm(total=1, bar_format=style, position=row, disable=None, leave=False, dynamic_ncols=True, miniters=0)
             for row in range(1, min(parallel, _MOST_BARS) + 1)
         ]
-        self._shown: dict[int, tuple[Recording, str]] = {}
+        self._shown: dict[int, tuple[BatchItem, str]] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for bar in (*reversed(self._seats), self._all):
+        for bar in (*reversed(self._slots), self._all):
             bar.close()
 
-    def show(self, seat: int, recording: Recording, stage: str, fraction: float) -> None:
-        if seat < len(self._seats):
-            bar = self._seats[seat]
+    def show(self, slot: int, item: BatchItem, stage: str, fraction: float) -> None:
+        if slot < len(self._slots):
+            bar = self._slots[slot]
             bar.n = min(fraction, 1)
-            if self._shown.get(seat) != (recording, stage):
-                self._shown[seat] = recording, stage
-                bar.set_description_str(_printable(f"{stage:<12}{recording.name}"))
+            if self._shown.get(slot) != (item, stage):
+                self._shown[slot] = item, stage
+                bar.set_description_str(_printable(f"{stage:<12}{item.name}"))
             bar.update(0)  # Draws, but at most ten times a second.
 
     def finish(self, outcome: Outcome) -> None:
         self._all.update()
-        if outcome.state != "already done":
-            say(f"{outcome.recording.name}: {outcome.state}")
-        if outcome.state == "separated":
-            for warning in outcome.messages:
-                say(f"{outcome.recording.name}: warning: {warning}")
+        if outcome.state != "already_done":
+            say(f"{outcome.item.name}: {outcome.state}")
+        if outcome.state != "failed":
+            for warning in outcome.warnings:
+                say(f"{outcome.item.name}: {'warning' if outcome.state == 'separated' else 'note'}: {warning.message}")
 
 
 def _printable(text: str) -> str:

@@ -2,46 +2,63 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import field
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, Field
-
 from unmingle.client import UnmingleError
 from unmingle.client.records import Record
+from unmingle.client.s3 import Location, S3Path
+from unmingle.client.serialization import Document
+from unmingle.client.upload import Transferred
 
 _BLOCK_BYTES = 2**20
 # FAT keeps times to 2 s, so a file this fresh could change again and keep its time.
 _SETTLED_NS = 3 * 10**9
 
 
-class SourceFile(BaseModel):
+class SourceFile(Document):
     uri: str
-    stamp: tuple[int, int, int] | None
+    stamp: tuple[int, int, int] | None = None
     """Size, and times of modification and change. While they stay, the file need not be read again."""
-    sha256: str
+    sha256: str | None = None
+    etag: str | None = None
+    """For an object in S3, which then need not be read twice."""
+
+    @property
+    def digest(self) -> str | None:
+        return self.sha256 or self.etag
 
 
 class Source(Record):
     file_name = ".unmingle-source.json"
 
-    files: list[SourceFile] = Field(default_factory=list)
-    """The recording's first file comes first."""
+    files: list[SourceFile] = field(default_factory=list)
+    """The recording's files, and then the references and the guide."""
+    recording_files: int | None = None
 
-    def is_other_recording_than(self, other: Self) -> bool:
-        """An edited file keeps its place, and a moved one its content."""
-        pairs = zip(self.files[:1], other.files[:1], strict=False)
-        return any(one.uri != two.uri and one.sha256 != two.sha256 for one, two in pairs)
+    def has_sound_of(self, earlier: Self) -> bool:
+        count = earlier.recording_files
+        if count is None:  # The first release did not say where the recording ends, so any unknown file may be a part.
+            extras = {file.digest for file in self.files[self.recording_files :]}
+            count = sum(file.digest not in extras and not file.uri.lower().endswith(".rttm") for file in earlier.files)
+        ours, theirs = self.files[: self.recording_files], earlier.files[:count]
+        return [file.digest for file in ours] == [file.digest for file in theirs]
 
 
-def describe(paths: Sequence[Path], earlier: Source, progress: Callable[[int, int], object]) -> Source:
+def describe(
+    recording: Sequence[Location], extras: Sequence[Location], earlier: Source, progress: Transferred
+) -> Source:
     known = {(file.uri, file.stamp): file for file in earlier.files}
+    paths, files = [*recording, *extras], []
     for path in paths:
         if not path.is_file():
             raise UnmingleError("unreadable_file", f"{path} is missing, or is not a file")
-    files = []
     for path in paths:
+        if isinstance(path, S3Path):
+            files.append(SourceFile(uri=str(path), etag=path.stat().etag))
+            continue
         status, uri = path.stat(), path.resolve().as_uri()
         stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         settled = time.time_ns() - max(stamp[1:]) > _SETTLED_NS
@@ -49,10 +66,10 @@ def describe(paths: Sequence[Path], earlier: Source, progress: Callable[[int, in
             known.get((uri, stamp))
             or SourceFile(uri=uri, stamp=stamp if settled else None, sha256=_digest(path, status.st_size, progress))
         )
-    return Source(files=files)
+    return Source(files=files, recording_files=len(recording))
 
 
-def _digest(path: Path, size: int, progress: Callable[[int, int], object]) -> str:
+def _digest(path: Path, size: int, progress: Transferred) -> str:
     digest = hashlib.sha256()
     with path.open("rb") as file:
         while block := file.read(_BLOCK_BYTES):

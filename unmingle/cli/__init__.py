@@ -4,7 +4,12 @@ import argparse
 import re
 import sys
 from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
 from typing import Any, NoReturn
+
+from unmingle.cli.import_path import prefer_own_packages
 
 
 class _Parser(argparse.ArgumentParser):
@@ -29,25 +34,28 @@ class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
         from importlib.metadata import version
 
-        print(f"unmingle {version('unmingle')}")
+        print(f"unmingle {version(_edition().DISTRIBUTION)}")
         parser.exit()
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    from unmingle.cli.import_path import prefer_own_packages
-
+def _edition() -> ModuleType:
+    """The commands of the distribution that is installed."""
+    if not find_spec("unmingle.cli.full"):
+        return import_module("unmingle.cli.alone")
     prefer_own_packages()
-    from unmingle.cli import full, submit
+    return import_module("unmingle.cli.full")
 
+
+def main(argv: Sequence[str] | None = None) -> int:
+    edition, words = _edition(), sys.argv[1:] if argv is None else argv
     parser = _Parser(prog="unmingle", description="One clean track per talker from a multichannel recording.")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (full, submit):
-        module.add_commands(commands)
-    args = parser.parse_args(argv)
+    edition.add_commands(commands, words)
+    args = parser.parse_args(words)
     try:
         return args.run(args)
-    except full.InputError as error:
+    except edition.INPUT_ERRORS as error:
         print(f"unmingle: {error}", file=sys.stderr)
         return 2
     except OSError as error:

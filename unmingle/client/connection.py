@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import httpx
-from pydantic import BaseModel, ValidationError
 from tenacity import RetryCallState, Retrying, retry_if_exception
 
 from unmingle.client.errors import Refused, UnmingleError, Unreachable
+from unmingle.client.serialization import Document
 
 T = TypeVar("T")
-Document = TypeVar("Document", bound=BaseModel)
+Answer = TypeVar("Answer", bound=Document)
 
 _PASSING_STATUSES = {408, 429, 502, 503, 504}
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.5, 30
@@ -19,7 +19,7 @@ _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.5, 30
 _RETRIES_WITHOUT_CONTACT = 2
 
 
-class _Problem(BaseModel):
+class _Problem(Document):
     code: str
     detail: str
 
@@ -40,19 +40,33 @@ class Connection:
     def close(self) -> None:
         self._http.close()
 
-    def ask(self, kind: type[Document], method: str, path: str, **request: Any) -> Document:
+    def ask(self, kind: type[Answer], method: str, path: str, **request: Any) -> Answer:
         """The answer as a `kind`. The request must be safe to repeat."""
 
         def once() -> bytes:
             with self.stream(method, path, **request) as response:
                 return response.read()
 
+        body = self.retrying(once)
         try:
-            return kind.model_validate_json(self.retrying(once))
-        except ValidationError as error:
-            fault = error.errors()[0]
-            cause = ": ".join([*map(str, fault["loc"]), fault["msg"]])
-            raise UnmingleError("bad_answer", f"{self._shown} does not answer as unmingle does ({cause})") from None
+            return kind.model_validate_json(body)
+        except ValueError as error:
+            raise UnmingleError("bad_answer", f"{self._shown} does not answer as unmingle does ({error})") from None
+
+    def delete(self, path: str) -> None:
+        tries = 0
+
+        def once() -> None:
+            nonlocal tries
+            tries += 1
+            with self.stream("DELETE", path):
+                pass
+
+        try:
+            self.retrying(once)
+        except Refused as refusal:
+            if refusal.code != "not_found" or tries == 1:  # Otherwise it worked, and only the answer was lost.
+                raise
 
     @contextmanager
     def stream(self, method: str, path: str, **request: Any) -> Iterator[httpx.Response]:
@@ -79,7 +93,7 @@ class Connection:
     def _refusal(self, response: httpx.Response) -> Refused:
         try:
             problem = _Problem.model_validate_json(response.read())
-        except ValidationError:  # From a proxy, or from some other service.
+        except ValueError:  # From a proxy, or from some other service.
             moved = f", and points to {response.headers['location']}" if response.has_redirect_location else ""
             detail = f"{self._shown} answered {response.status_code} {response.reason_phrase}{moved}"
             problem = _Problem(code="http_error", detail=detail)

@@ -1,24 +1,24 @@
 """The server's answers as types. docs/http-api.md and docs/results.md explain each field."""
 
+from dataclasses import field
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from unmingle.client.serialization import Document
 
 
-class _Document(BaseModel):
-    # What a newer server adds is kept, as attributes.
-    model_config = ConfigDict(extra="allow", frozen=True)
-
-
-class Notice(_Document):
+class Notice(Document):
     code: str
     message: str
 
 
-class Segment(_Document):
+class Segment(Document):
     start: float
     end: float
+
+
+class PlacedSegment(Segment):
+    azimuth_deg: float | None = None
 
 
 class Clip(Segment):
@@ -26,7 +26,7 @@ class Clip(Segment):
     talker: str | None
 
 
-class Scores(_Document):
+class Scores(Document):
     speaking_s: float | None = None
     overlap_share: float | None = None
     estimated_sir_db: float | None = None
@@ -41,17 +41,18 @@ class Scores(_Document):
     llr: float | None = None
 
 
-class Talker(_Document):
+class Talker(Document):
     id: str
     name: str | None
+    name_confidence: float | None = None
     track: str
     azimuth_deg: float | None
     elevation_deg: float | None
-    segments: list[Segment]
+    segments: list[PlacedSegment]
     scores: Scores
 
 
-class Input(_Document):
+class Input(Document):
     format: str | None
     format_from: str | None
     channels: int
@@ -59,13 +60,20 @@ class Input(_Document):
     duration: float
 
 
-class Output(_Document):
+class Output(Document):
     sample_rate: int
     samples: int
     residual: str
+    mixture: str
 
 
-class Result(_Document):
+class Mix(Document):
+    file: str
+    lufs: float | None
+    true_peak_db: float | None
+
+
+class Result(Document):
     version: int
     recording_id: str
     method: str
@@ -73,29 +81,59 @@ class Result(_Document):
     output: Output
     talkers: list[Talker]
     unassigned: list[Segment]
+    sounds: list[PlacedSegment] = field(default_factory=list)
     clips: list[Clip]
+    transcript: str | None = None
     warnings: list[Notice]
+    mix: Mix | None = None
+
+    @property
+    def audio_files(self) -> list[str]:
+        tracks, clips = [talker.track for talker in self.talkers], [clip.file for clip in self.clips]
+        return [*tracks, self.output.residual, self.output.mixture, *clips, *([self.mix.file] if self.mix else [])]
 
 
-class File(_Document):
+class Word(Segment):
+    text: str
+
+
+class Line(Word):
+    talker: str | None
+    words: list[Word]
+
+
+class Transcript(Document):
+    model: str
+    language: str | None
+    lines: list[Line]
+
+
+class File(Document):
     name: str
     size: int
 
 
-class Delivery(_Document):
+class InputFile(File):
+    role: str
+    sha256: str | None = None
+
+
+class Delivery(Document):
     url: str
     status: str
     attempts: int
     last_error: str | None
 
 
-class JobSummary(_Document):
+class JobSummary(Document):
     id: str
     status: str
     progress: float
     stage: str | None
     options: dict[str, Any]
-    inputs: list[File]
+    inputs: list[InputFile]
+    upload_id: str
+    parent_id: str | None = None
     duration: float | None
     talker_count: int | None
     batch: str | None
@@ -118,12 +156,38 @@ class Job(JobSummary):
     files: list[File]
 
 
-class JobPage(_Document):
+class JobPage(Document):
     jobs: list[JobSummary]
     next_cursor: str | None
 
 
-class Batch(_Document):
+class Batch(Document):
     batch: str
     total: int
     counts: dict[str, int]
+
+
+class Person(Document):
+    id: str
+    name: str
+    usable: bool
+    created_at: datetime
+
+
+class People(Document):
+    people: list[Person]
+
+
+class Device(Document):
+    name: str
+    title: str
+    file_channels: int
+    checked: bool
+
+
+class Devices(Document):
+    devices: list[Device]
+
+
+class OptionValues(Document):
+    """Which options there are is for the server to say."""

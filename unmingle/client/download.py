@@ -1,14 +1,30 @@
-"""Streaming one result file to disk, and taking it up again where a connection broke."""
+"""Streaming result files to disk, and taking one up again where a connection broke."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from unmingle.client.connection import Connection
+from unmingle.client.documents import File
 from unmingle.client.errors import UnmingleError
+from unmingle.client.upload import Transferred
 
 
-def fetch(connection: Connection, url: str, size: int, target: Path, progress: Callable[[int], object]) -> None:
+def fetch_files(
+    connection: Connection, job_url: str, files: Sequence[File], folder: Path, *, progress: Transferred | None
+) -> None:
+    done, total = 0, sum(file.size for file in files)
+
+    def report(received: int) -> None:
+        if progress:
+            progress(done + received, total)
+
+    for file in files:
+        _fetch(connection, f"{job_url}/files/{file.name}", file.size, folder / file.name, report)
+        done += file.size
+
+
+def _fetch(connection: Connection, url: str, size: int, target: Path, progress: Callable[[int], object]) -> None:
     """`progress` gets this file's bytes so far."""
     etag = None
 

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import threading
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -53,6 +54,10 @@ def result(name):
     return json.loads(Path("out", name, "result.json").read_text())
 
 
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
 def change_in_place(path):
     """Other sound of the same size, with the old time stamp."""
     status, (sound, rate) = path.stat(), soundfile.read(path)
@@ -98,17 +103,16 @@ def test_an_interrupted_batch_goes_on_without_repeating_work(server, tmp_path, j
 def test_a_rerun_notices_changed_sound_and_options_and_nothing_else(submit, jobs, relay, monkeypatch):
     monkeypatch.setattr(source, "_SETTLED_NS", 0)
     assert submit() == (0, "a: separated\n1 recording: 1 separated, 0 already done, 0 failed\n")
-    asked = len(relay.requests)
     Path("in/a.wav").touch()
     assert "1 already done" in submit("--format", "AmbiX", "--sample-rate", "16000")[1]
     with monkeypatch.context() as patch:
         patch.delattr(source, "_digest")  # An untouched file is not even read.
         assert "1 already done" in submit()[1]
-    assert len(relay.requests) == asked
+    assert relay.count("POST") == 1 and relay.count("GET", "/files/result.json") == 1
 
     before = Path("out/a/mixture.wav").read_bytes()
     change_in_place(Path("in/a.wav"))
-    assert "1 separated" in submit()[1]
+    assert "1 separated" in submit("--replace")[1]
     assert Path("out/a/mixture.wav").read_bytes() != before
     assert "1 separated" in submit("--talkers", "1")[1]
     assert [path.name for path in Path("out/a").glob("talker-*.wav")] == ["talker-1.wav"]
@@ -134,6 +138,102 @@ def test_another_recording_of_the_same_name_replaces_nothing(submit):
     code, said = submit(paths=["tuesday"])
     assert code == 2 and "the result of another recording" in said
     assert Path("out/a/mixture.wav").read_bytes() == before
+
+
+@pytest.mark.parametrize("change", ["other sound", "a part less"])
+def test_a_reused_name_replaces_nothing_unasked(submit, relay, change):
+    Path("in/a.wav").rename("in/a-part1.wav")
+    for part in (2, 3):
+        shutil.copy("in/a-part1.wav", f"in/a-part{part}.wav")
+    assert submit("--delete")[0] == 0
+    before = contents("out/a")
+    change_in_place(Path("in/a-part2.wav")) if change == "other sound" else Path("in/a-part3.wav").unlink()
+    code, said = submit("--delete")
+    assert code == 2 and "--replace" in said
+    assert contents("out/a") == before and relay.count("POST") == 1
+    assert submit("--delete", "--replace")[0] == 0
+    assert contents("out/a")["mixture.wav"] != before["mixture.wav"]
+
+
+def as_the_first_release_left_it(folder):
+    """Its hidden records had only these fields."""
+    job, source = (json.loads((folder / f".unmingle-{name}.json").read_text()) for name in ("job", "source"))
+    files = [{name: file[name] for name in ("uri", "stamp", "sha256")} for file in source["files"]]
+    (folder / ".unmingle-source.json").write_text(json.dumps({"version": 1, "files": files}))
+    receipt = {name: job[name] for name in ("version", "job_id", "idempotency_key", "files")}
+    (folder / ".unmingle-job.json").write_text(json.dumps(receipt))
+
+
+def test_the_first_releases_records_still_skip_protect_and_replace(submit, jobs):
+    Path("a.rttm").write_text("SPEAKER a 1 0 2 <NA> <NA> Anna <NA> <NA>")
+    guided = ("--rttm", "a.rttm", "--method", "spatial", "--talkers", "1")
+    submit(*guided)
+    as_the_first_release_left_it(Path("out/a"))
+    assert "1 already done" in submit(*guided)[1]
+    as_the_first_release_left_it(Path("out/a"))
+    assert "1 separated" in submit()[1]
+    as_the_first_release_left_it(Path("out/a"))
+    change_in_place(Path("in/a.wav"))
+    assert submit()[0] == 2 and len(jobs()) == 2
+
+
+def test_the_same_request_has_the_key_that_the_first_release_gave_it(submit, relay):
+    Path("in/a.wav").write_bytes(b"sound")
+    submit("--batch", "monday", "--clips")
+    released = "submit-78d1b12e9dd9e120c85088ac294e2342d9d88adecbb12b361ab32d45341c4444"
+    assert relay.requests[-1].headers["idempotency-key"] == released
+
+
+@pytest.mark.parametrize("released", [False, True])
+def test_new_names_reach_a_finished_result_but_not_over_an_edit(submit, jobs, server, relay, released):
+    submit()
+    if released:
+        as_the_first_release_left_it(Path("out/a"))
+    Path("out/a/talkers.rttm").write_text("corrected")
+    os.utime("out/a/talkers.rttm", (0, time.time() + 5))  # Later than the receipt, however coarse the disk's clock.
+    for name in ("Anna", "Ben"):
+        server.http.patch(f"/v1/jobs/{jobs()[0].id}", json={"talkers": {"talker-1": name}})
+        code, said = submit()
+        assert code == 0 and "not in what you have edited: talkers.rttm\n" in said
+        assert result("a")["talkers"][0]["name"] == name
+    assert Path("out/a/talkers.rttm").read_text() == "corrected"
+    assert relay.count("GET", "talker-1.wav") == 1 and "names" not in submit()[1]
+
+
+def test_a_finished_batch_needs_no_server(submit, server):
+    submit()
+    with Relay(server) as stopped:
+        pass
+    code, said = submit("--server", stopped.url)
+    assert code == 0 and "not checked for new names" in said and "1 already done" in said
+
+
+def test_each_folder_takes_the_nearest_settings(submit):
+    for folder in ("one", "one/deep", "typo", "broken"):
+        Path("in", folder).mkdir()
+        shutil.copy("in/a.wav", f"in/{folder}")
+    Path("in/one/unmingle.toml").write_text("talkers = 1\r\noutput-format = 'flac'\r\n", "utf-8-sig")
+    Path("in/one/deep/unmingle.toml").write_text("output_format = 'wav'")
+    Path("in/typo/unmingle.toml").write_text("batch = 'no option'")
+    Path("in/broken/unmingle.toml").write_text("device = uma-8")
+    code, said = submit()
+    assert code == 2 and "3 separated, 0 already done, 2 failed" in said and "left out" not in said
+    assert "broken/unmingle.toml cannot be used" in said and "typo/unmingle.toml" in said
+    tracks = {name: [talker["track"] for talker in result(name)["talkers"]] for name in ("a", "one/a", "one/deep/a")}
+    assert tracks == {"a": ["talker-1.wav", "talker-2.wav"], "one/a": ["talker-1.flac"], "one/deep/a": ["talker-1.wav"]}
+    assert "talkers=1" in submit("--dry-run", paths=["in/one/deep"])[1]
+
+
+def test_json_is_all_that_standard_output_holds(server, capsys):
+    Path("in/empty.wav").touch()
+    Path("in/notes.txt").touch()
+    assert main(["submit", "in", "--out", "out", "--server", server.url, "--json", *QUICK]) == 2
+    summary = json.loads(capsys.readouterr().out)
+    done, failed = summary["recordings"]
+    assert summary["counts"] == {"separated": 1, "already_done": 0, "failed": 1, "pending": 0}
+    assert (done["state"], done["out"], server.job(done["job_id"])["status"]) == ("separated", "out/a", "succeeded")
+    assert (failed["name"], failed["error"]["code"]) == ("empty", "empty_file")
+    assert [Path(entry["path"]).name for entry in summary["left_out"]] == ["notes.txt"]
 
 
 def test_deleted_jobs_are_not_sent_again(submit, jobs):
@@ -176,7 +276,7 @@ def test_each_recording_takes_its_own_guide(submit):
     turns = ["SPEAKER a 1 0 0.7 <NA> <NA> Anna <NA> <NA>", "SPEAKER a 1 0 2 <NA> <NA> Ben <NA> <NA>"]
     Path("in/a.rttm").write_text("\n".join(turns))
     code, said = submit("--rttm", "in", "--method", "spatial")
-    assert code == 2 and "b.rttm is missing" in said
+    assert code == 0 and "b: warning: in/b.rttm is missing" in said and result("b")["talkers"]
     assert {talker["name"] for talker in result("a")["talkers"]} == {"Anna", "Ben"}
 
 

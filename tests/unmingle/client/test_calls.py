@@ -1,8 +1,10 @@
+import io
 import os
 import pickle
 import shutil
 import subprocess
 import sys
+import threading
 import tracemalloc
 
 import numpy as np
@@ -10,6 +12,7 @@ import pytest
 import soundfile
 
 from tests.scenes import SAMPLES
+from tests.support.relay import Relay
 from unmingle import Client, JobFailed, Refused, UnmingleError, WaitTimeout
 
 
@@ -52,6 +55,36 @@ def test_an_upload_streams_and_reports_its_bytes(idle, tmp_path):
     size = path.stat().st_size
     assert seen == sorted(seen) and seen[0][0] < size / 100 and seen[-1] == (size, size)
     assert peak < size / 4
+
+
+def test_file_objects_are_sent_whole_on_every_try_and_left_open(idle_server, tiny_recording):
+    def spoil(request, answer):
+        if len(relay.requests) % 2:
+            answer.status = 503
+
+    def fill(pipe):
+        with os.fdopen(pipe, "wb") as end:
+            end.write(content)
+
+    content, (reading, writing) = tiny_recording.read_bytes(), os.pipe()
+    threading.Thread(target=fill, args=[writing], daemon=True).start()
+    just_written = io.BytesIO()
+    just_written.write(content)
+    with (
+        Relay(idle_server, spoil) as relay,
+        Client(relay.url) as client,
+        tiny_recording.open("rb") as opened,
+        os.fdopen(reading, "rb") as pipe,
+    ):
+        for file, name in ((opened, "tiny.wav"), (just_written, "recording"), (pipe, "recording")):
+            (sent,) = client.submit(file).inputs
+            assert (sent.name, sent.size, file.closed) == (name, len(content), False)
+
+
+@pytest.mark.parametrize("given", [io.StringIO("text"), b"RIFF"])
+def test_what_is_no_binary_file_is_named(idle, given):
+    with pytest.raises(UnmingleError, match="binary mode"):
+        idle.submit(given)
 
 
 def test_a_file_that_grows_during_its_upload_makes_no_job(idle, tiny_recording, tmp_path):
@@ -121,7 +154,7 @@ def test_a_deleted_job_is_gone(idle, tiny_recording):
 @pytest.mark.parametrize(
     ("code", "unloaded"),
     [
-        ("from unmingle import Client", {"api", "dsp", "jobs", "worker", "numpy"}),
+        ("from unmingle import Client", {"api", "dsp", "jobs", "worker", "numpy", "pydantic", "boto3"}),
         ("import unmingle.cli.submit", {"httpx", "tqdm", "unmingle.client", "unmingle.batch"}),
     ],
 )

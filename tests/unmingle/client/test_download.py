@@ -1,6 +1,8 @@
 import json
+from functools import partial
 
 import pytest
+import soundfile
 
 from tests.support.relay import Relay
 from unmingle import Client, UnmingleError, Unreachable
@@ -77,6 +79,21 @@ def test_a_new_result_replaces_the_old_and_nothing_else(server, client, finished
     client.download(other, tmp_path)
     assert contents(tmp_path) == server.downloads(server.job(other.id)) | {"notes.txt": b"mine"}
     assert not (tmp_path / "talker-2.wav").exists()
+
+
+def test_the_result_of_other_sound_is_replaced_only_when_asked(client, tiny_recording, tmp_path):
+    sound, rate = soundfile.read(tiny_recording)
+    soundfile.write(same_name := tmp_path / tiny_recording.name, sound / 2, rate)
+    separate = partial(client.separate, out=tmp_path / "out", method="chen", format="ambix")
+    separate(tiny_recording, talkers=1)
+    separate(tiny_recording, talkers=2)
+    before = contents(tmp_path / "out")
+    other = client.wait(client.submit(same_name, method="chen", format="ambix"))
+    with pytest.raises(UnmingleError, match="another recording"):
+        client.download(other, tmp_path / "out")
+    assert contents(tmp_path / "out") == before
+    client.download(other, tmp_path / "out", replace=True)
+    assert contents(tmp_path / "out")["mixture.wav"] != before["mixture.wav"]
 
 
 def test_a_users_file_with_a_results_name_is_kept(client, finished, tmp_path):

@@ -5,12 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 
-from dsp.errors import InputError
-from dsp.read.file import AudioFile
-from dsp.read.probe import probe
-from dsp.read.tags import roles_of
+from unmingle.batch.headers import Header, read_header
+from unmingle.client.s3 import Location
 
 # Names that can only mean a part. A bare number cannot: it is how recorders count takes.
 _PART_NAMES = (
@@ -22,17 +19,22 @@ _CHANNEL_NAME = re.compile(
     r"(?P<take>.*?)[ ._-]*(?<![^\W_])(?P<label>(?P<word>tr|track|ch|channel|mic)?[ _-]?\d{1,2}|acn\d|[a-z]{1,3})",
     re.IGNORECASE,
 )
+_AMBISONIC_ROLE = re.compile(r"[WXYZ]|FLU|FRD|BLD|BRU|LFU|RFD|LBD|RBU|ACN[0-3]", re.IGNORECASE)
+# As the AMI corpus names them: ES2002a.Array1-01, and beside it ES2002a.Headset-0 and ES2002a.Mix-Lapel.
+_ARRAY_NAME = re.compile(r"(?P<meeting>.*?)[ ._-]*array\d*", re.IGNORECASE)
+_CLOSE_TALK_NAME = re.compile(r"(?P<meeting>.*?)[ ._-]*(mix[ ._-])?(headset|lapel)[ ._-]?\d*", re.IGNORECASE)
 # The sizes at which recorders start a new file, and how far short of one they may stop.
 _SIZE_LIMITS = (2**29, 640 * 2**20, 2**30, 2 * 10**9, 2**31, 4 * 10**9, 2**32)
 _SIZE_SLACK = 4 * 2**20
 _CLOCK_SLACK_S = 1  # Some recorders stamp whole seconds.
 _DAY_S = 86_400
 _FEWEST_CHANNELS = 3
+_CHANNEL_SLACK_S = 1  # Inputs that were started one after another. The server aligns them.
 
 
 @dataclass
-class Take:
-    files: list[Path]
+class FileGroup:
+    files: list[Location]
     stem: str
     """The name that the files share."""
     joined_as: str = ""
@@ -42,14 +44,11 @@ class Take:
 
 @dataclass
 class _File:
-    path: Path
+    path: Location
 
     @cached_property
-    def header(self) -> AudioFile | None:
-        try:
-            return probe(self.path, self.path.name)
-        except (InputError, OSError):  # The server will say what is wrong with it.
-            return None
+    def header(self) -> Header | None:
+        return read_header(self.path)
 
     @property
     def is_mono(self) -> bool:
@@ -61,32 +60,38 @@ class _File:
         return any(abs(size - limit) <= _SIZE_SLACK for limit in _SIZE_LIMITS)
 
 
-def in_natural_order(paths: Sequence[Path]) -> list[Path]:
+def in_natural_order(paths: Sequence[Location]) -> list[Location]:
     """Part 2 before part 10."""
 
-    def key(path: Path) -> tuple[str, list[str], str]:
+    def key(path: Location) -> tuple[str, list[str], str]:
         pieces = re.split(r"(\d+)", path.stem.casefold())
         return path.suffix.lower(), [piece.zfill(20) if piece.isdigit() else piece for piece in pieces], path.name
 
     return sorted(paths, key=key)
 
 
-def takes_among(paths: Sequence[Path]) -> list[Take]:
-    """`paths` are in one folder."""
+def group_files(paths: Sequence[Location]) -> tuple[list[FileGroup], list[Location]]:
+    """The recordings among one folder's files, and the close-talking microphones that belong to none."""
     files = [_File(path) for path in in_natural_order(paths)]
-    takes = _channel_sets(files)
-    used = {path for take in takes for path in take.files}
+    groups = _channel_sets(files)
+    meetings = {found["meeting"] for group in groups if (found := _ARRAY_NAME.fullmatch(group.stem))}
+    close_talk = [
+        file.path
+        for file in files
+        if (found := _CLOSE_TALK_NAME.fullmatch(file.path.stem)) and found["meeting"] in meetings and file.is_mono
+    ]
+    used = {*close_talk, *(path for group in groups for path in group.files)}
     last = None
     for file in (file for file in files if file.path not in used):
         if last and (reason := _why_it_continues(last, file)):
-            takes[-1].files.append(file.path)
-            takes[-1].joined_as = f"parts, {reason}"
-            if named := _numbered(takes[-1].files[0], _PART_NAMES):
-                takes[-1].stem = named[0]
+            groups[-1].files.append(file.path)
+            groups[-1].joined_as = f"parts, {reason}"
+            if named := _numbered(groups[-1].files[0], _PART_NAMES):
+                groups[-1].stem = named[0]
         else:
-            takes.append(Take([file.path], file.path.stem, doubts=_doubts(last, file) if last else []))
+            groups.append(FileGroup([file.path], file.path.stem, doubts=_doubts(last, file) if last else []))
         last = file
-    return takes
+    return groups, close_talk
 
 
 def _why_it_continues(earlier: _File, later: _File) -> str | None:
@@ -134,37 +139,49 @@ def _are_alike(earlier: _File, later: _File) -> bool:
 def _clock_gap_s(earlier: _File, later: _File) -> float | None:
     """From the end of one to the start of the next. None without two different time stamps."""
     one, other = earlier.header, later.header
-    if not (one and other and one.frames and other.tags.first_frame) or one.tags.first_frame == other.tags.first_frame:
+    if not (one and other and one.frames and other.first_frame) or one.first_frame == other.first_frame:
         return None
     day = _DAY_S * one.rate
-    gap = other.tags.first_frame - (one.tags.first_frame or 0) - one.frames
+    gap = other.first_frame - (one.first_frame or 0) - one.frames
     return ((gap + day // 2) % day - day // 2) / one.rate
 
 
-def _numbered(path: Path, patterns: Sequence[re.Pattern[str]]) -> tuple[str, int] | None:
+def _numbered(path: Location, patterns: Sequence[re.Pattern[str]]) -> tuple[str, int] | None:
     found = next(filter(None, (pattern.fullmatch(path.stem) for pattern in patterns)), None)
     return (found["take"], int(found["number"])) if found else None
 
 
-def _counts_on(earlier: Path, later: Path, patterns: Sequence[re.Pattern[str]]) -> bool:
+def _counts_on(earlier: Location, later: Location, patterns: Sequence[re.Pattern[str]]) -> bool:
     one = _numbered(earlier, patterns)
     return bool(one and _numbered(later, patterns) == (one[0], one[1] + 1))
 
 
-def _channel_sets(files: Sequence[_File]) -> list[Take]:
-    """Equally long mono files whose names differ only in a channel's label."""
+def _channel_sets(files: Sequence[_File]) -> list[FileGroup]:
+    """Mono files whose names differ only in a channel's label. A damaged one stays in, so that it is not missed."""
     sets: dict[tuple, list[_File]] = defaultdict(list)
     for file in files:
-        if not (found := _CHANNEL_NAME.fullmatch(file.path.stem)) or not file.header or not file.is_mono:
+        if not (found := _CHANNEL_NAME.fullmatch(file.path.stem)) or (file.header and not file.is_mono):
             continue
-        header, label = file.header, found["label"]
-        kind = "role" if roles_of([(0, label)]) else (found["word"] or "").lower()
-        # take_1, take_2 and take_3 may be takes, unless they began at the same moment.
-        if kind or (label.isdigit() and header.tags.first_frame):
-            shared = (file.path.suffix.lower(), kind, header.rate, header.frames, header.tags.first_frame)
-            sets[found["take"], *shared].append(file)
+        if shared := _what_channels_share(found, file.header):
+            sets[found["take"], file.path.suffix.lower(), shared].append(file)
     return [
-        Take([file.path for file in members], stem, "channels")
+        FileGroup([file.path for file in members], stem, "channels")
         for (stem, *_), members in sets.items()
-        if len(members) >= _FEWEST_CHANNELS
+        if len(members) >= _FEWEST_CHANNELS and _are_equally_long(members)
     ]
+
+
+def _what_channels_share(name: re.Match[str], header: Header | None) -> str | int | None:
+    if _AMBISONIC_ROLE.fullmatch(name["label"]):
+        return "role"
+    if name["word"]:
+        return name["word"].lower()
+    if not name["label"].isdigit():
+        return None
+    # take_1, take_2 and take_3 may be takes, unless they began at the same moment.
+    return "array" if _ARRAY_NAME.fullmatch(name["take"]) else header.first_frame if header else None
+
+
+def _are_equally_long(files: Sequence[_File]) -> bool:
+    seconds = [file.header.frames / file.header.rate for file in files if file.header]
+    return bool(seconds) and max(seconds) - min(seconds) <= _CHANNEL_SLACK_S

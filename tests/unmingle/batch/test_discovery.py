@@ -2,8 +2,8 @@ import struct
 
 import pytest
 
-from dsp.errors import InputError
-from unmingle.batch.plan import make_plan
+from unmingle import UnmingleError
+from unmingle.batch.discovery import find_recordings
 from unmingle.cli import main
 
 RATE = 48_000
@@ -23,13 +23,12 @@ def record(path, frames=RATE, clock=0, channels=4):
         file.truncate(file.tell() + size)
 
 
-def planned(*paths, join="auto"):
-    recordings = make_plan(paths, join).recordings
-    return {recording.name.as_posix(): [path.name for path in recording.take.files] for recording in recordings}
+def found_in(*paths, join="auto"):
+    return {str(item.name): [path.name for path in item.group.files] for item in find_recordings(paths, join).items}
 
 
 def doubts(folder):
-    return [doubt for recording in make_plan([folder], "auto").recordings for doubt in recording.take.doubts]
+    return [doubt for item in find_recordings([folder], "auto").items for doubt in item.group.doubts]
 
 
 @pytest.mark.parametrize(
@@ -50,7 +49,7 @@ def doubts(folder):
 def test_numbered_takes_stay_apart(tmp_path, stems, clocks):
     for stem, clock in zip(stems, clocks, strict=True):
         record(tmp_path / f"{stem}.WAV", clock=clock)
-    assert planned(tmp_path) == {stem: [f"{stem}.WAV"] for stem in stems}
+    assert found_in(tmp_path) == {stem: [f"{stem}.WAV"] for stem in stems}
     assert len(doubts(tmp_path)) == any(clocks)
 
 
@@ -62,8 +61,8 @@ def test_parts_by_name_join_in_order(tmp_path, pattern, name):
     names = [pattern.format(number) for number in range(1, 12)]
     for one in names:
         record(tmp_path / one)
-    assert planned(tmp_path) == {name: names}
-    assert len(planned(tmp_path, join="never")) == 11
+    assert found_in(tmp_path) == {name: names}
+    assert len(found_in(tmp_path, join="never")) == 11
 
 
 @pytest.mark.parametrize(
@@ -82,7 +81,7 @@ def test_parts_by_name_join_in_order(tmp_path, pattern, name):
 def test_a_full_file_goes_on_only_where_clock_or_name_agree(tmp_path, stems, clocks, joined):
     record(tmp_path / f"{stems[0]}.WAV", FULL, clocks[0])
     record(tmp_path / f"{stems[1]}.WAV", RATE, clocks[1])
-    assert len(planned(tmp_path)) == 2 - joined
+    assert len(found_in(tmp_path)) == 2 - joined
     assert len(doubts(tmp_path)) == (not joined)
 
 
@@ -90,23 +89,23 @@ def test_the_take_after_a_split_one_stays_apart(tmp_path):
     record(tmp_path / "T001.WAV", FULL, NOON)
     record(tmp_path / "T002.WAV", RATE, NOON + FULL)
     record(tmp_path / "T003.WAV", RATE, NOON + FULL + RATE)
-    assert planned(tmp_path) == {"T001": ["T001.WAV", "T002.WAV"], "T003": ["T003.WAV"]}
+    assert found_in(tmp_path) == {"T001": ["T001.WAV", "T002.WAV"], "T003": ["T003.WAV"]}
 
 
 @pytest.mark.parametrize(("second", "clock", "cause"), [(3, 0, "not consecutive"), (2, NOON + 600 * RATE, "time")])
 def test_parts_with_a_gap_stay_apart_with_a_note(tmp_path, second, clock, cause):
     record(tmp_path / "talk-part1.wav", clock=NOON)
     record(tmp_path / f"talk-part{second}.wav", clock=clock)
-    assert len(planned(tmp_path)) == 2
+    assert len(found_in(tmp_path)) == 2
     assert cause in doubts(tmp_path)[0]
-    assert planned(tmp_path, join="folder") == {tmp_path.name: ["talk-part1.wav", f"talk-part{second}.wav"]}
+    assert found_in(tmp_path, join="folder") == {tmp_path.name: ["talk-part1.wav", f"talk-part{second}.wav"]}
 
 
 def test_a_damaged_part_is_not_skipped_over(tmp_path):
     record(tmp_path / "talk-part1.wav")
     (tmp_path / "talk-part2.wav").touch()
     record(tmp_path / "talk-part3.wav")
-    assert planned(tmp_path) == {"talk": ["talk-part1.wav", "talk-part2.wav", "talk-part3.wav"]}
+    assert found_in(tmp_path) == {"talk": ["talk-part1.wav", "talk-part2.wav", "talk-part3.wav"]}
 
 
 @pytest.mark.parametrize(
@@ -125,14 +124,31 @@ def test_mono_files_join_only_as_channels(tmp_path, labels, clock, joined):
     takes = {take: [f"{take}_{label}.wav" for label in labels.split()] for take in ("T001", "T002")}
     for name in (name for names in takes.values() for name in names):
         record(tmp_path / name, clock=clock, channels=1)
-    assert planned(tmp_path) == takes if joined else len(planned(tmp_path)) == 6
+    assert found_in(tmp_path) == takes if joined else len(found_in(tmp_path)) == 6
+
+
+def test_an_ami_meeting_is_its_arrays_without_the_headsets(tmp_path):
+    arrays = {array: [f"{array}-{mic:02}.wav" for mic in range(1, 9)] for array in ("ES2002a.Array1", "ES2002a.Array2")}
+    close = {f"ES2002a.{name}.wav" for name in ("Headset-0", "Headset-1", "Headset-2", "Lapel-0", "Mix-Headset")}
+    for name in (*arrays["ES2002a.Array1"], *arrays["ES2002a.Array2"], *close, "ES2002b.Headset-0.wav"):
+        record(tmp_path / name, channels=1)
+    assert found_in(tmp_path) == arrays | {"ES2002b.Headset-0": ["ES2002b.Headset-0.wav"]}
+    assert {path.name for path in find_recordings(list(tmp_path.iterdir()), "auto").left_out} == close
+
+
+@pytest.mark.parametrize(("frames", "joined"), [(RATE + 256, True), (None, True), (3 * RATE, False)])
+def test_a_late_or_damaged_channel_stays_in_its_set(tmp_path, frames, joined):
+    for role in "WXYZ":
+        record(tmp_path / f"a_{role}.wav", channels=1)
+    record(tmp_path / "a_Z.wav", frames, channels=1) if frames else (tmp_path / "a_Z.wav").write_text("damaged")
+    assert [len(files) for files in found_in(tmp_path).values()] == ([4] if joined else [1] * 4)
 
 
 def test_every_recording_gets_a_folder_of_its_own_inside_the_output(tmp_path):
     names = ["mon/a.wav", "tue/a.wav", "tue/a.flac", "tue/b.wav", "tue/B.wav", "tue/...wav", "tue/deep/ .wav"]
     for name in names:
         record(tmp_path / name)
-    found = planned(tmp_path / "mon", tmp_path / "mon/../tue", tmp_path / "tue/...wav", tmp_path / "mon/a.wav")
+    found = found_in(tmp_path / "mon", tmp_path / "mon/../tue", tmp_path / "tue/...wav", tmp_path / "mon/a.wav")
     assert len({name.lower() for name in found}) == sum(map(len, found.values())) == len(names)
     assert {"mon/a", "tue/a-wav", "tue/a-flac", "tue/deep/deep"} <= set(found)
     # Whether ...wav has an extension depends on the version of Python.
@@ -145,18 +161,18 @@ def test_hidden_files_and_results_are_no_recordings(tmp_path):
     (tmp_path / "in/a/.unmingle-job.json").write_text('{"files": ["talker-1.wav"]}')
     (tmp_path / "in/linked").symlink_to(tmp_path / "else")
     (tmp_path / "in/a/loop").symlink_to(tmp_path / "in")
-    assert planned(tmp_path / "in") == {"a": ["a.wav"], "linked/c": ["c.wav"]}
-    assert make_plan([tmp_path / "in"], "auto").not_audio == [tmp_path / "in/notes.txt"]
+    assert found_in(tmp_path / "in") == {"a": ["a.wav"], "linked/c": ["c.wav"]}
+    assert list(find_recordings([tmp_path / "in"], "auto").left_out) == [tmp_path / "in/notes.txt"]
 
 
 def test_what_separate_wrote_is_no_recording(tmp_path):
     record(tmp_path / "a.wav")
     assert main(["separate", str(tmp_path / "a.wav"), "--out", str(tmp_path), "--method", "shujau"]) == 0
     assert (tmp_path / "mixture.wav").exists()
-    assert planned(tmp_path) == {"a": ["a.wav"]}
+    assert found_in(tmp_path) == {"a": ["a.wav"]}
 
 
 @pytest.mark.parametrize(("name", "cause"), [("", "no recording was found"), ("typo", "does not exist")])
 def test_nothing_to_send_is_an_error(tmp_path, name, cause):
-    with pytest.raises(InputError, match=cause):
-        planned(tmp_path / name)
+    with pytest.raises(UnmingleError, match=cause):
+        found_in(tmp_path / name)

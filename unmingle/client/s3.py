@@ -1,0 +1,217 @@
+"""Objects and prefixes in S3, with the part of `pathlib.Path` that batches and downloads use."""
+
+import errno
+import io
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path, PurePosixPath
+from typing import Any, BinaryIO, Literal, NamedTuple
+
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
+
+from unmingle.client.errors import UnmingleError
+
+_SCHEME = "s3://"
+_TRIES = 8
+_CONNECTIONS = 64
+_ERROR_NUMBERS = {403: errno.EACCES, 404: errno.ENOENT}
+_CHANGED_STATUS = 412
+_connecting = threading.Lock()
+
+
+class ObjectStatus(NamedTuple):
+    st_size: int
+    etag: str
+
+
+@dataclass(frozen=True)
+class S3Path:
+    """Errors are `OSError`s, as for a file."""
+
+    bucket: str
+    key: str
+    listed_as: ObjectStatus | Literal["prefix"] | None = field(default=None, compare=False)
+    """What a listing said. It saves asking again, and pins the version that is read."""
+
+    def __str__(self) -> str:
+        return f"{_SCHEME}{self.bucket}/{self.key}"
+
+    def __truediv__(self, name: str | PurePosixPath) -> "S3Path":
+        return S3Path(self.bucket, f"{self._prefix}{name}")
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return f"{_SCHEME}{self.bucket}", *filter(None, self.key.split("/"))
+
+    @property
+    def name(self) -> str:
+        return self.parts[-1].removeprefix(_SCHEME)
+
+    @property
+    def stem(self) -> str:
+        return PurePosixPath(self.name).stem
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.name).suffix
+
+    @property
+    def parent(self) -> "S3Path":
+        return S3Path(self.bucket, self.key.removesuffix("/").rpartition("/")[0], "prefix")
+
+    def resolve(self) -> "S3Path":
+        return self
+
+    def stat(self) -> ObjectStatus:
+        if isinstance(self.listed_as, ObjectStatus):
+            return self.listed_as
+        head = self._call("head_object")
+        return ObjectStatus(head["ContentLength"], head["ETag"])
+
+    def is_file(self) -> bool:
+        try:
+            return self.listed_as != "prefix" and self.key != self._prefix and bool(self.stat())
+        except FileNotFoundError:
+            return False
+
+    def is_dir(self) -> bool:
+        return self.listed_as == "prefix" if self.listed_as else any(self.iterdir())
+
+    def exists(self) -> bool:
+        return self.is_dir() or self.is_file()
+
+    def iterdir(self) -> Iterator["S3Path"]:
+        with _as_os_errors(self):
+            listing = _client().get_paginator("list_objects_v2")
+            for page in listing.paginate(Bucket=self.bucket, Prefix=self._prefix, Delimiter="/"):
+                for below in page.get("CommonPrefixes", ()):
+                    yield S3Path(self.bucket, below["Prefix"], "prefix")
+                for found in page.get("Contents", ()):
+                    if found["Key"] != self._prefix:  # Consoles mark a folder with an empty object.
+                        yield S3Path(self.bucket, found["Key"], ObjectStatus(found["Size"], found["ETag"]))
+
+    def open(self, mode: Literal["rb"]) -> BinaryIO:
+        return io.BufferedReader(_ObjectReader(self))
+
+    def read_bytes(self) -> bytes:
+        with _as_os_errors(self):
+            return self._call("get_object")["Body"].read()
+
+    def write_bytes(self, data: bytes) -> None:
+        self._call("put_object", Body=data)
+
+    def upload(self, file: Path) -> None:
+        with _as_os_errors(self):
+            _client().upload_file(str(file), self.bucket, self.key)
+
+    def unlink(self, missing_ok: Literal[True]) -> None:
+        self._call("delete_object")
+
+    @property
+    def _prefix(self) -> str:
+        return self.key and f"{self.key.removesuffix('/')}/"
+
+    def _call(self, operation: str, **arguments: Any) -> Any:
+        with _as_os_errors(self):
+            return getattr(_client(), operation)(Bucket=self.bucket, Key=self.key, **arguments)
+
+
+Location = Path | S3Path
+
+
+def location(given: str | os.PathLike[str] | S3Path) -> Location:
+    """Keys are taken as typed, as the AWS command line takes them."""
+    if isinstance(given, str) and given.lower().startswith(_SCHEME):
+        bucket, _, key = given[len(_SCHEME) :].partition("/")
+        return S3Path(bucket, key)
+    return given if isinstance(given, S3Path) else Path(given)
+
+
+class _ObjectReader(io.RawIOBase):
+    """One version of an object, streamed from wherever the last seek or a broken connection left off."""
+
+    def __init__(self, path: S3Path) -> None:
+        self._position = 0
+        self._body: Any = None
+        self._path, self._status = path, path.stat()
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        position = offset + (0, self._position, self._status.st_size)[whence]
+        if position != self._position:
+            self._hang_up()
+        self._position = position
+        return position
+
+    @retry(
+        retry=retry_if_exception_type(ConnectionError),
+        stop=stop_after_attempt(_TRIES),
+        wait=wait_exponential(0.1),
+        reraise=True,
+    )
+    def readinto(self, buffer: Any) -> int:
+        if self._position >= self._status.st_size:
+            return 0
+        if self._body is None:
+            answer = self._path._call("get_object", Range=f"bytes={self._position}-", IfMatch=self._status.etag)
+            self._body = answer["Body"]
+        try:
+            with _as_os_errors(self._path):
+                data = self._body.read(len(buffer))
+        except OSError as error:
+            self._hang_up()
+            raise ConnectionError(*error.args) from error
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+    def close(self) -> None:
+        self._hang_up()
+        super().close()
+
+    def _hang_up(self) -> None:
+        if self._body is not None:
+            self._body.close()
+        self._body = None
+
+
+def _client() -> Any:
+    with _connecting:
+        return _connect()
+
+
+@cache
+def _connect() -> Any:
+    import boto3
+    from botocore.config import Config
+
+    config = Config(retries={"mode": "standard", "total_max_attempts": _TRIES}, max_pool_connections=_CONNECTIONS)
+    return boto3.Session().client("s3", config=config)
+
+
+@contextmanager
+def _as_os_errors(path: S3Path) -> Iterator[None]:
+    try:
+        from boto3.exceptions import Boto3Error
+        from botocore.exceptions import BotoCoreError, ClientError
+    except ImportError:
+        message = f"{path} needs boto3; install the client with its extra s3, or run: pip install boto3"
+        raise UnmingleError("invalid_argument", message) from None
+    try:
+        yield
+    except ClientError as error:
+        status, fault = error.response["ResponseMetadata"]["HTTPStatusCode"], error.response["Error"]
+        cause = "it changed while it was being read" if status == _CHANGED_STATUS else fault.get("Message")
+        number = errno.EIO if fault.get("Code") == "NoSuchBucket" else _ERROR_NUMBERS.get(status, errno.EIO)
+        raise OSError(number, f"{cause} ({fault.get('Code')})", str(path)) from error
+    except (BotoCoreError, Boto3Error) as error:
+        raise OSError(errno.EIO, str(error), str(path)) from error
