@@ -1,7 +1,7 @@
 """What every method takes and gives.
 
 A method is `separate(recording, tracks, options, progress) -> Separation`. It adds sound to `tracks`
-as it goes, and must not depend on the recording's level or DC offset.
+as it goes. Reading has removed any DC offset and brought the peak near 1, so no method does.
 """
 
 from dataclasses import dataclass

@@ -13,7 +13,6 @@ from dsp.papers.primitives.bearings import TINY, aliasing_hz, bearings, power
 from dsp.papers.primitives.blocks import block_edges
 from dsp.progress import Progress
 from dsp.separation import Recording, Span
-from dsp.signals import Signal
 from dsp.stft import Stft
 
 SLOT_S = 0.064
@@ -49,14 +48,14 @@ def _slots(span: Span) -> slice:
     return slice(round(span.start / SLOT_S), round(span.end / SLOT_S))
 
 
-def direction_histograms(recording: Recording, signal: Signal, *, cells: int, progress: Progress) -> Histograms:
+def direction_histograms(recording: Recording, *, cells: int, progress: Progress) -> Histograms:
     stft = Stft.at(recording.rate, size=_FRAME, hop=_HOP)
     band = voting_band(recording.array, stft.hertz)
     counts = np.zeros((round(recording.seconds / SLOT_S), cells), np.float32)
     for span in block_edges(recording.seconds, _PIECE_S):
         piece = counts[_slots(span)]
         first = _slots(span).start * _FRAMES_PER_SLOT
-        spectra = stft.analyse(signal, first - _ONSET_LAG, first + len(piece) * _FRAMES_PER_SLOT)[:, band]
+        spectra = stft.analyse(recording.signal, first - _ONSET_LAG, first + len(piece) * _FRAMES_PER_SLOT)[:, band]
         frames, azimuths_deg = _direct_sound(spectra, recording.array, stft.hertz[band])
         # A vote is shared by the two nearest cells, so a talker on a cell's edge gives the same peak as any other.
         below, share = np.divmod(azimuths_deg * cells / 360, 1)

@@ -53,9 +53,7 @@ class Survey:
 def survey(recording: Recording, options: Options, progress: Progress) -> Survey:
     """Find the talkers that `options` allow. Without speech there are none, whatever they ask for."""
     spectrogram = Spectrogram(recording, options.parameter("frame_samples"))
-    histograms = direction_histograms(
-        recording, spectrogram.signal, cells=options.parameter("direction_cells"), progress=progress
-    )
+    histograms = direction_histograms(recording, cells=options.parameter("direction_cells"), progress=progress)
     fewest, most = options.talker_range
     threshold = options.parameter("peak_threshold")
     seats = talker_azimuths(histograms, fewest=fewest, most=most, threshold=threshold)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import soundfile
 import soxr
 
 from benchmarks.rooms import diffuse_noise
@@ -13,8 +14,10 @@ from dsp.arrays import angle_between
 from dsp.catalog import METHODS
 from dsp.errors import InputError
 from dsp.options import Options
+from dsp.pipeline import separate
 from dsp.separation import Recording, Tracks
 from dsp.signals import MemorySignal
+from tests.recordings import encoded, saved
 from tests.scenes import conversation, overlapped, scripted, sdr_gains_db
 
 PAPERS = [name for name in METHODS if name != "spatial"]
@@ -79,17 +82,28 @@ def test_wang_refuses_more_talkers_than_it_can_demix_once_it_has_counted_them():
 
 
 @every_method
-def test_repeats_exactly_and_ignores_level_and_offset(method):
+def test_repeats_exactly(method):
     scene = overlapped(kind(method), seconds=2.0)
     talkers, tracks = run(method, scene.recording)
     again = run(method, scene.recording)
     assert again[0] == talkers
     assert np.array_equal(again[1], tracks)
-    offsets = np.linspace(-0.1, 0.2, len(scene.mixture))[:, None]
+
+
+@every_method
+def test_a_files_level_and_offset_change_nothing(method, tmp_path):
+    scene = overlapped(kind(method), seconds=2.0)
+    options = Options(method=method, format="ambix" if kind(method) == "b-format" else "triangle")
+
+    def tracks_of(samples, gain=1):
+        result = separate(saved(tmp_path, encoded(gain * samples, subtype="FLOAT")), tmp_path / "out", options)
+        tracks = [soundfile.read(tmp_path / "out" / talker.track)[0] for talker in result.talkers]
+        return np.array(tracks) / gain / 10 ** (result.output.gain_db / 20)
+
+    plain, offsets = tracks_of(scene.mixture), np.linspace(-0.1, 0.2, len(scene.mixture))[:, None]
     for gain in (2.0**-40, 2.0**15):
-        others, scaled = run(method, holding(scene, gain * (scene.mixture + offsets)))
-        assert others == talkers
-        assert difference_db(tracks, scaled / gain) < -25
+        assert difference_db(plain, tracks_of(scene.mixture + offsets, gain)) < -25
+    assert not len(tracks_of(np.zeros((len(offsets), 32000)) + offsets))
 
 
 @every_method
@@ -99,7 +113,7 @@ def test_nobody_talks_in_silence_or_noise(method, told):
     room = diffuse_noise(scene.array, 6 * scene.rate, np.random.default_rng(0))
     fan = np.tile(room[:1], (len(room), 1))
     padded = np.pad(room, ((0, 0), (2 * scene.rate, 2 * scene.rate)))
-    for samples in (0 * room, 0 * room + 0.1, room, fan + 0.01 * room, padded, room[:, :100]):
+    for samples in (0 * room, room, fan + 0.01 * room, padded, room[:, :100]):
         assert run(method, holding(scene, samples), **told)[0] == []
 
 
