@@ -24,9 +24,9 @@ _MOST_OVERSHOOT = 2.0
 
 # The limiter sets its gain once a cell. It falls within a few cells, and rises too slowly to follow a voice's pitch.
 _CELL_S = 0.001
-_ATTACK_DB_PER_CELL, _RELEASE_DB_PER_CELL = 1.0, 0.08
+_ATTACK_DB_PER_CELL, _RELEASE_DB_PER_CELL = 1.0, 0.15
 # Time enough to recover from 40 dB, so that pieces join as if the whole had been limited.
-_CELLS_BEFORE, _CELLS_AFTER = 500, 50
+_CELLS_BEFORE, _CELLS_AFTER = 300, 50
 
 
 def loudness_lufs(blocks: Iterable[np.ndarray], rate: int, channels: int = 1) -> float | None:

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+import av
 import numpy as np
-import soundfile
 
 from dsp.export.loudness import Limited, blocks_of, loudness_lufs, true_peaks
 from dsp.export.sound import BLOCK_SAMPLES
@@ -19,9 +20,9 @@ from dsp.signals import Signal
 _AIM_LU, _TOLERANCE_LU = 0.05, 0.5
 _MOST_TRIALS, _MOST_WRITES = 8, 3
 # Past this, more gain adds distortion and hardly any loudness.
-_MOST_MAKE_UP_DB = 12.0
+_MOST_MAKE_UP_DB = 18.0
 # Meters disagree a little about true peaks, and MP3 moves them.
-_HEADROOM_DB, _MP3_HEADROOM_DB = 0.3, 1.0
+_HEADROOM_DB, _MP3_HEADROOM_DB = 0.5, 1.0
 
 
 class Target(NamedTuple):
@@ -59,7 +60,7 @@ def master(
             limited = Limited(signal, rate, gain_db=gain_db, ceiling_db=aim.peak_db)
             for block in blocks_of(limited, part(progress, 0, 0.5)):
                 writer.write(block)
-        lufs, peak_db = _measured(path, part(progress, 0.5, 1))
+        lufs, peak_db = _measured(path, rate, signal, part(progress, 0.5, 1))
         if lufs is None or peak_db is None:
             break
         missed_lu = target.lufs - lufs if excerpt and gain_db < _MOST_MAKE_UP_DB else 0
@@ -86,18 +87,25 @@ def _make_up_db(signal: Signal, rate: int, aim: Target, progress: Progress) -> f
     return gain_db
 
 
-def _measured(path: Path, progress: Progress) -> tuple[float | None, float | None]:
-    """The file's loudness and true peak in dB, as a player would decode it."""
+def _measured(path: Path, rate: int, shape: Signal, progress: Progress) -> tuple[float | None, float | None]:
+    """The loudness and true peak in dB of a file with the channels and length of `shape`, as a player decodes it."""
     peak = 0.0
 
     def blocks() -> Iterator[np.ndarray]:
         nonlocal peak
-        while (block := np.ascontiguousarray(file.read(BLOCK_SAMPLES, "float32", always_2d=True).T)).size:
+        for number, block in enumerate(_decoded(path)):
             peak = max(peak, float(np.abs(block).max()))
             peak = max(peak, float(true_peaks(block, above=peak).max()))
-            progress(file.tell() / file.frames)
+            progress(number * BLOCK_SAMPLES / shape.length)
             yield block
 
-    with path.open("rb", buffering=0) as raw, soundfile.SoundFile(raw.fileno(), closefd=False) as file:
-        lufs = loudness_lufs(blocks(), file.samplerate, file.channels)
+    lufs = loudness_lufs(blocks(), rate, shape.channels)
     return lufs, 20 * math.log10(peak) if peak else None
+
+
+def _decoded(path: Path) -> Iterator[np.ndarray]:
+    """By FFmpeg, because soundfile seeks after each read, which garbles MP3."""
+    planar = av.AudioResampler("fltp", frame_size=BLOCK_SAMPLES)
+    with path.open("rb") as file, av.open(file, "r", format=path.suffix[1:]) as container:
+        for frame in chain(container.decode(audio=0), [None]):
+            yield from (block.to_ndarray() for block in planar.resample(frame))

@@ -46,8 +46,9 @@ def gains_db(path, sounds):
         ({"peaks": (4e-6, 1e-6, 2e-7), "subtype": "FLOAT"}, {"mix_lufs": -13}),
     ],
 )
-def test_ffmpeg_finds_the_target_loudness_and_no_peak_above_the_limit(tmp_path, made, options):
+def test_ffmpeg_finds_the_target_loudness_and_no_peak_above_the_limit(tmp_path, capfd, made, options):
     result, path = mixed(tmp_path, made, **options)
+    assert capfd.readouterr().err == ""
     lufs, peak_db = by_ffmpeg(path)
     assert lufs == pytest.approx(options.get("mix_lufs", -16), abs=0.5)
     assert peak_db <= options.get("mix_peak_db", -1)
