@@ -23,14 +23,15 @@ RESIDUAL, NEW = "residual", "new"
 MOST_EDITS = 1000
 
 
-def _one_line(name: str) -> str:
-    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
-        raise ValueError("a name is one line of text, without control characters")
-    return name
+def _one_line(text: str) -> str:
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
+        raise ValueError("it must be one line of text, without tabs or other control characters")
+    return text
 
 
+OneLine = AfterValidator(_one_line)
 TalkerId = Annotated[str, StringConstraints(max_length=40)]
-TalkerName = Annotated[str, StringConstraints(strip_whitespace=True, max_length=100), AfterValidator(_one_line)]
+TalkerName = Annotated[str, StringConstraints(strip_whitespace=True, max_length=100), OneLine]
 
 
 class _Strict(BaseModel):
@@ -44,12 +45,15 @@ class Merge(_Strict):
 
 
 class Discard(_Strict):
-    discard: TalkerId = Field(description="A talker who is not a person. The sound goes to the residual.")
+    discard: OneLine = AfterValidator(_one_line)
+TalkerId = Field(description="A talker who is not a person. The sound goes to the residual.")
 
 
 class Stretch(_Strict):
-    source: TalkerId = Field(alias="from", description="A talker's id, or residual.")
-    to: TalkerId = Field(description="A talker's id, new, or residual.")
+    source: OneLine = AfterValidator(_one_line)
+TalkerId = Field(alias="from", description="A talker's id, or residual.")
+    to: OneLine = AfterValidator(_one_line)
+TalkerId = Field(description="A talker's id, new, or residual.")
     start: float = Field(ge=0)
     end: float
 

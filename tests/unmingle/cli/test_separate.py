@@ -10,7 +10,6 @@ import pytest
 import soundfile
 
 from dsp.options import Options
-from tests.models import voice_model_file, with_voice_model  # noqa: F401
 from tests.recordings import encoded
 from tests.scenes import conversation, overlapped, sdr_gains_db, voice
 from unmingle.cli import main
@@ -38,8 +37,7 @@ def test_flags_reach_the_job_and_the_talkers_are_listed(tmp_path, capsys):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("with_voice_model")
-def test_a_known_voice_names_its_talker(tmp_path, capsys):
+def test_a_known_voice_names_its_talker(tmp_path, capsys, with_voice_model):
     conversation("b-format", (40, 160), seconds=12).write(tmp_path / "talk.wav")
     soundfile.write(tmp_path / "Anna Li.flac", voice(1, 10, start_s=9), 16000)
     assert main(["separate", "talk.wav", "--out", "out", "--voice", "Anna Li.flac"]) == 0
