@@ -45,15 +45,12 @@ class Merge(_Strict):
 
 
 class Discard(_Strict):
-    discard: OneLine = AfterValidator(_one_line)
-TalkerId = Field(description="A talker who is not a person. The sound goes to the residual.")
+    discard: TalkerId = Field(description="A talker who is not a person. The sound goes to the residual.")
 
 
 class Stretch(_Strict):
-    source: OneLine = AfterValidator(_one_line)
-TalkerId = Field(alias="from", description="A talker's id, or residual.")
-    to: OneLine = AfterValidator(_one_line)
-TalkerId = Field(description="A talker's id, new, or residual.")
+    source: TalkerId = Field(alias="from", description="A talker's id, or residual.")
+    to: TalkerId = Field(description="A talker's id, new, or residual.")
     start: float = Field(ge=0)
     end: float
 
