@@ -10,6 +10,7 @@ from starlette.concurrency import run_in_threadpool
 
 from api import forms
 from api.uploads import Upload
+from dsp.limits import Limits
 from jobs.backend import Backend
 from jobs.errors import Refusal
 from jobs.scratch import ScratchFolder
@@ -28,12 +29,12 @@ def described(*, required: bool, **schemas: str) -> dict[str, Any]:
 
 @asynccontextmanager
 async def received(
-    request: Request, backend: Backend, fields: Collection[str], *, hashed: bool = False
+    request: Request, backend: Backend, fields: Collection[str], *, hashed: bool = False, limits: Limits | None = None
 ) -> AsyncIterator[tuple[dict[str, Any], Upload]]:
     """The values of a form or of JSON, and any files that came with them, which last until the block ends."""
     scratch = await run_in_threadpool(ScratchFolder, backend.storage.scratch)
     try:
-        upload = Upload(scratch.path, backend.settings.limits, fields, hashed=hashed)
+        upload = Upload(scratch.path, limits or backend.settings.limits, fields, hashed=hashed)
         yield (await upload.receive(request) if is_multipart(request) else await values_of(request)), upload
     finally:
         await run_in_threadpool(scratch.close)

@@ -14,13 +14,15 @@ _LONGEST_PART_BYTES = 100  # File systems take 255 for a whole name.
 
 def download_names(job: Row, files: Collection[str], talker_names: Mapping[str, str | None]) -> dict[str, str]:
     """Each file's, by its name in the API. `talker_names` are by track."""
-    recording, names, taken = recording_name(job), {}, set[str]()
-    for file in sorted(files, key=lambda file: file in talker_names):  # A talker may be called "residual".
-        stem, _, ending = file.partition(".")
-        stem = f"{recording} - {_fit_for_files(talker_names.get(file) or '') or stem}"
+    recording = recording_name(job)
+    names = {file: f"{recording} - {file}" for file in files}
+    taken = {name.casefold() for file, name in names.items() if file not in talker_names}  # Such as "residual".
+    for track, talker in sorted(talker_names.items()):
+        stem, _, ending = track.partition(".")
+        stem = f"{recording} - {_fit_for_files(talker or '') or stem}"
         choices = (f"{stem}.{ending}" if number == 1 else f"{stem} ({number}).{ending}" for number in count(1))
-        names[file] = next(name for name in choices if name.casefold() not in taken)
-        taken.add(names[file].casefold())
+        names[track] = next(name for name in choices if name.casefold() not in taken)
+        taken.add(names[track].casefold())
     return names
 
 

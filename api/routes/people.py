@@ -14,12 +14,15 @@ from api.forms import NewPerson, PersonName
 from api.uploads import Upload
 from dsp.describe.voice import voice_model
 from dsp.errors import InputError
+from dsp.limits import Limits
 from dsp.people import Voiceprint, voiceprint_of_sample, voiceprint_of_talker
 from jobs import people, queries, results
 from jobs.backend import Backend
 from jobs.errors import no_such_person, no_such_talker
 from jobs.inputs import stored_names
 from jobs.storage import attempt_folder
+
+_ONE_SAMPLE = Limits(max_bytes=2**28, max_parts=1, max_references=0)  # It is outside the quota.
 
 router = APIRouter(prefix="/v1/people", tags=["people"], responses=problems.documented(404))
 
@@ -46,7 +49,7 @@ def list_people(backend: Service, owner: Owner) -> People:
 )
 async def add_person(request: Request, response: Response, backend: Service, owner: Owner) -> Person:
     """Keep a voice, from a short sample of it or from a talker of a result. The sample itself is not kept."""
-    async with bodies.received(request, backend, NewPerson.model_fields) as (values, upload):
+    async with bodies.received(request, backend, NewPerson.model_fields, limits=_ONE_SAMPLE) as (values, upload):
         person = await run_in_threadpool(_add, backend, owner, NewPerson.given(values), upload)
     response.headers["Location"] = f"/v1/people/{person.id}"
     return person

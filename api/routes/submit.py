@@ -96,6 +96,7 @@ async def edit_job(
     key: IdempotencyKey = None,
 ) -> Job:
     """A new job that corrects, transcribes or mixes this one's tracks without separating again."""
+    await _check_room(request, backend, job.owner, key)
     fields = EditFields.after(job, await bodies.values_of(request))
     made = await run_in_threadpool(new_jobs.from_edits, backend, job, key, fields)
     return await run_in_threadpool(_accepted, backend, job.owner, *made, response, after)

@@ -6,9 +6,12 @@ import json
 import numpy as np
 import pytest
 import soundfile
+from sqlalchemy import delete, insert
 
 from dsp.arrays import angle_between
-from jobs import holdings
+from jobs import holdings, tables
+from jobs.database import clock
+from tests.listeners import listening
 from tests.scenes import SAMPLES
 from tests.support.programs import eventually
 
@@ -78,6 +81,48 @@ def test_a_mix_is_added_kept_and_taken_away(server, finished):
     kept = made(server, mixed, "edits", json={"edits": [{"discard": "talker-2"}]})
     assert kept["result"]["mix"]["target_lufs"] == -23
     assert made(server, kept, "edits", json={"options": {"mix": None}})["result"]["mix"] is None
+
+
+@pytest.mark.slow
+def test_a_finished_job_is_transcribed_and_names_and_edits_reach_its_words(start_server):
+    heard = []
+
+    def recognise(request, body):
+        heard.append(body)
+        return 200, {}, b'{"text": "one two three four", "language": "en"}'
+
+    with listening(recognise) as url:
+        server = start_server(whisper_url=f"{url}/v1", warm_up=False)
+        assert server.http.get("/v1/features").json()["transcribe"] == {"available": True, "reason": None}
+        plain = server.succeeded(server.submit(SAMPLES / "b-format.flac", method="shujau", talkers=3))
+        job = name(server, made(server, plain, "edits", json={"options": {"transcribe": True}}), {"talker-2": "Zoe"})
+        files = server.downloads(job)
+        assert files["talker-2.wav"] == server.downloads(plain)["talker-2.wav"]
+        assert {file["name"]: file["size"] for file in job["files"]} == {key: len(one) for key, one in files.items()}
+        assert all(b"Zoe" in files[f"transcript.{kind}"] for kind in ("txt", "srt", "vtt", "seglst.json"))
+        assert b"three" in files["supervisions.jsonl"]
+
+        heard.clear()
+        merged = made(server, job, "edits", json={"edits": [{"merge": ["talker-2", "talker-1", "talker-3"]}]})
+        lines = json.loads(server.downloads(merged)["transcript.seglst.json"])
+        assert ({line["speaker"] for line in lines} - {"unassigned"}, heard) == ({"Zoe"}, [])
+
+
+def test_transcription_is_refused_at_once_where_no_worker_can_do_it(idle_server, tiny_recording):
+    rerun = {"id": idle_server.submit(tiny_recording)}
+    worker = {"host": "elsewhere", "pid": 1, "role": "worker", "transcribes": False}
+    with idle_server.backend.engine.begin() as connection:
+        connection.execute(insert(tables.processes).values(alive_until=clock() + 600, **worker))
+    try:
+        answers = (
+            idle_server.post(tiny_recording, transcribe=True),
+            post(idle_server, rerun, "rerun", json={"transcribe": True}),
+        )
+        assert [(one.status_code, one.json()["code"]) for one in answers] == [(422, "transcription_unavailable")] * 2
+        assert "extra transcribe" in idle_server.http.get("/v1/features").json()["transcribe"]["reason"]
+    finally:
+        with idle_server.backend.engine.begin() as connection:
+            connection.execute(delete(tables.processes).filter_by(host="elsewhere"))
 
 
 def test_bad_edits_are_refused_at_once(server, finished, idle_server, tiny_recording):

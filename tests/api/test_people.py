@@ -8,7 +8,7 @@ from jobs import accounts, tables
 from tests.scenes import SAMPLES, TRUTH
 from tests.support.deployments import Embedded
 
-FIRST, SECOND, _ = TRUTH["b-format"]["talkers"]
+FIRST, SECOND, THIRD = TRUTH["b-format"]["talkers"]
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +77,7 @@ def test_a_voiceprint_of_another_model_names_nobody(service):
 
 
 def test_a_deleted_person_leaves_no_byte(service):
-    created = add(service, FIRST, name="Qwyjibo")
+    created = add(service, THIRD, name="Qwyjibo")
     assert (created.status_code, created.json().keys()) == (201, {"id", "name", "created_at", "model", "usable"})
     voiceprint = (service.files / "people" / created.json()["id"] / "voiceprint").read_bytes()
     assert service.http.delete(created.headers["location"]).status_code == 204

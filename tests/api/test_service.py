@@ -1,12 +1,14 @@
 """The schema, the headers, readiness and metrics."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from dsp.catalog import METHODS
+from dsp.devices import DEVICES
 from dsp.options import Options
 from tests.support.programs import eventually
 
@@ -19,6 +21,13 @@ def test_the_schema_has_every_option_and_the_methods_are_listed(idle_server):
     assert upload["method"]["enum"] == [method["name"] for method in methods] == list(METHODS)
 
 
+def test_devices_are_listed_and_options_are_checked_without_a_job(idle_server):
+    assert [device["name"] for device in idle_server.http.get("/v1/devices").json()["devices"]] == list(DEVICES)
+    checked = idle_server.http.post("/v1/options", json={"method": "Spatial", "azimuths": "30,-30"})
+    assert checked.json() == {"azimuths": [30, 330]}
+    assert idle_server.http.post("/v1/options", json={"batch": "monday"}).json()["code"] == "invalid_option"
+
+
 @pytest.mark.parametrize("path", ["/", "/v1/jobs", "/samples/truth.json", "/nowhere"])
 def test_answers_carry_a_strict_content_policy(idle_server, path):
     headers = idle_server.http.get(path).headers
@@ -28,7 +37,11 @@ def test_answers_carry_a_strict_content_policy(idle_server, path):
 
 
 def test_the_docs_page_needs_no_other_site(idle_server):
-    assert "://" not in idle_server.http.get("/docs").raise_for_status().text
+    page = idle_server.http.get("/docs").raise_for_status().text
+    addresses = re.findall(r"""(?:href=|src=|url: )["']([^"']+)""", page)
+    assert len(addresses) == 4 and "://" not in page
+    for address in addresses:  # Relative, for a proxy that serves us under a path.
+        assert idle_server.http.get(f"/{address}").is_success and not address.startswith("/")
 
 
 def test_without_a_worker_the_service_is_alive_but_not_ready(idle_server):

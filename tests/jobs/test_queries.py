@@ -1,5 +1,7 @@
 """Reading jobs takes no more work as the history grows. Work is counted in SQLite's steps, which load cannot blur."""
 
+from datetime import UTC, datetime
+
 import pytest
 from sqlalchemy import event, insert, select
 
@@ -26,6 +28,10 @@ def test_no_call_reads_the_whole_history(backend, add_job):
         {"batch": "new", "status": "canceled"},
         {"upload_id": first},
         {"idempotency_key": "key"},
+        {"created_after": datetime(2999, 1, 1, tzinfo=UTC)},
+        {"created_after": datetime(2001, 1, 1, tzinfo=UTC)},
+        {"created_before": datetime(2001, 1, 1, tzinfo=UTC)},
+        {"created_before": datetime(2999, 1, 1, tzinfo=UTC)},
     ]:
         calls[str(equal)] = lambda equal=equal: queries.newest(engine, "local", limit=20, before=None, **equal)
     steps = []
