@@ -1,0 +1,72 @@
+"""The real whisper-base, converted from the hub's safetensors."""
+
+import json
+import re
+
+import ctranslate2
+import numpy as np
+import pytest
+
+from dsp.models import ModelError, whisper_model_name
+from dsp.options import Options
+from dsp.pipeline import separate
+from dsp.transcribe import load_recogniser, transcribe
+from dsp.transcribe.weights import whisper_folder
+from dsp.transcribe.whisper import _words
+from tests.scenes import SAMPLES, TRUTH, sentences
+from tests.stored import result_of, written
+
+
+def bare(text):
+    return re.findall(r"\w+", text.lower())
+
+
+@pytest.mark.slow
+def test_overlapping_talkers_each_get_their_own_words(tmp_path):
+    separate([SAMPLES / "triangle.flac"], tmp_path, Options(transcribe=True))
+
+    transcript = json.loads((tmp_path / "transcript.json").read_bytes())
+    talkers = enumerate(TRUTH["triangle"]["talkers"], 1)
+    turns = sorted((turn["start"], turn["end"], f"talker-{n}", turn["text"]) for n, t in talkers for turn in t["turns"])
+    assert transcript["language"] == "en"
+    for line, (start, end, talker, text) in zip(transcript["lines"], turns, strict=True):
+        assert line["talker"] == talker
+        assert len(set(bare(text)) - set(bare(line["text"]))) <= 1
+        assert (line["start"], line["end"]) == pytest.approx((start, end), abs=0.4)
+
+
+@pytest.mark.slow
+def test_noise_that_was_taken_for_speech_yields_no_words(tmp_path):
+    noise = np.random.default_rng(0).normal(0, 0.01, 80000)
+    written(tmp_path, result := result_of(unassigned=[(1, 4)], seconds=5), [], noise)
+    assert transcribe(tmp_path, result, language="en").lines == []
+
+
+@pytest.mark.slow
+def test_a_converted_folder_is_used_as_it_is_even_beside_a_gpu_that_does_not_work(monkeypatch):
+    monkeypatch.setenv("UNMINGLE_WHISPER_MODEL", str(whisper_folder(whisper_model_name())))
+    monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: 1)
+
+    heard = load_recogniser().hear(sentences(0)[0], None)
+
+    assert "".join(word.text for word in heard.words) == " " + TRUTH["b-format"]["talkers"][0]["turns"][0]["text"]
+
+
+@pytest.mark.parametrize(("folder", "cause"), [(".", r"neither model\.safetensors"), ("gone", "neither a folder")])
+def test_a_folder_without_a_model_is_explained(monkeypatch, tmp_path, folder, cause):
+    monkeypatch.setenv("UNMINGLE_WHISPER_MODEL", str(tmp_path / folder))
+    with pytest.raises(ModelError, match=cause) as raised:
+        load_recogniser()
+    assert str(tmp_path.parent) not in raised.value.message
+
+
+@pytest.mark.parametrize(
+    ("pieces", "spaced", "expected"),
+    [
+        ([" flour", "-", "fat", ",", " yes"], True, [(" flour-fat,", 0, 3), (" yes", 4, 5)]),
+        (["你", "好", "。", "再"], False, [("你", 0, 1), ("好。", 1, 2), ("再", 3, 4)]),
+    ],
+)
+def test_marks_join_their_words(pieces, spaced, expected):
+    words = _words([{"word": text, "start": at, "end": at + 1} for at, text in enumerate(pieces)], spaced=spaced)
+    assert [(word.text, word.start, word.end) for word in words] == expected
