@@ -11,7 +11,7 @@ import soundfile
 from benchmarks.rooms import Room, Seat
 from benchmarks.scenes import Scene, Utterance, render, trimmed
 from dsp.arrays import MicArray
-from dsp.separation import BASE_RATE
+from dsp.separation import BASE_RATE, Span
 
 NEAREST_SEATS_DEG = 30
 MEETING_PART_S = 120
@@ -39,6 +39,12 @@ class Corpus:
             samples = np.append(samples, trimmed(soundfile.read(path, dtype="float32")[0]))
         return samples[:length]
 
+    def sentence(self, speaker: str, rng: np.random.Generator) -> tuple[np.ndarray, str]:
+        """A whole utterance, and its words from the chapter's `.trans.txt`."""
+        path = self._files[speaker][rng.integers(len(self._files[speaker]))]
+        lines = path.with_name(path.stem.rpartition("-")[0] + ".trans.txt").read_text().splitlines()
+        return trimmed(soundfile.read(path, dtype="float32")[0]), dict(line.split(" ", 1) for line in lines)[path.stem]
+
 
 def clip(
     corpus: Corpus, array: MicArray, talkers: int, rng: np.random.Generator, *, seconds: float = 10, harsh: bool = False
@@ -65,6 +71,24 @@ def meeting(
             for talker, start, length_s in _turns(talkers, part_s, rng)
         ]
         yield render(array, room, seats, utterances, seconds=part_s, snr_db=snr_db, rng=rng, sway_deg=SWAY_DEG)
+
+
+def worded_meeting(
+    corpus: Corpus, array: MicArray, talkers: int, rng: np.random.Generator, *, seconds: float
+) -> tuple[Scene, list[tuple[int, Span, str]]]:
+    """A meeting of whole sentences that often overlap, and who said what when."""
+    room, seats, snr_db = _setting(talkers, rng)
+    speakers, free_s, start_s, utterances, said = corpus.pick(talkers, rng), np.zeros(talkers), 0.5, [], []
+    while start_s < seconds:
+        for talker in rng.permutation(talkers).tolist():
+            samples, words = corpus.sentence(speakers[talker], rng)
+            start_s, length_s = max(start_s, float(free_s[talker])), len(samples) / BASE_RATE
+            if start_s + length_s < seconds:
+                utterances.append(Utterance(talker, start_s, samples, rng.uniform(-3, 3)))
+                said.append((talker, Span(start_s, start_s + length_s), words))
+            free_s[talker] = start_s + length_s + 1
+            start_s += length_s * rng.uniform(0.5, 1.1)
+    return render(array, room, seats, utterances, seconds=seconds, snr_db=snr_db, rng=rng, sway_deg=SWAY_DEG), said
 
 
 def _setting(talkers: int, rng: np.random.Generator) -> tuple[Room, Sequence[Seat], float]:

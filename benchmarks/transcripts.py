@@ -1,0 +1,122 @@
+"""Word errors, time and memory of transcripts, beside the same Whisper on the first channel alone.
+
+    python -m benchmarks.transcripts MEETINGS_DIR... [--simulate LIBRISPEECH_DIR]
+
+A meeting is NAME.wav with its true words in NAME.seglst.json. The first channel is cut by NAME.rttm, which should come
+from a diarizer that heard only that channel. --simulate first writes meetings into the folders, with the true turns as
+their RTTM: a perfect diarizer. The figure is cpWER (Watanabe et al. 2020), in lower case and without punctuation.
+"""
+
+import argparse
+import json
+import re
+import shlex
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from scipy.optimize import linear_sum_assignment
+
+from benchmarks.librispeech import Corpus, worded_meeting
+from benchmarks.measure import UNMINGLE, print_head, print_row, run
+from benchmarks.quality import MEETING_TALKERS
+from benchmarks.scenes import ARRAYS
+from dsp.result import Result, Segment, Talker
+from dsp.transcribe import transcribe
+
+Said = Iterable[tuple[str | None, str]]
+"""Who said what, in order of time."""
+
+
+def cp_word_error(truth: Said, found: Said) -> float:
+    """Each talker's words are joined, and talkers are paired so that the fewest words are wrong."""
+    true_words, found_words = zip(*zip_longest(_by_talker(truth), _by_talker(found), fillvalue=[]), strict=True)
+    errors = np.array([[_edit_distance(one, other) for other in found_words] for one in true_words])
+    return errors[linear_sum_assignment(errors)].sum() / sum(map(len, true_words))
+
+
+def _by_talker(said: Said) -> Iterable[list[str]]:
+    words = defaultdict(list)
+    for talker, text in said:
+        words[talker] += re.findall(r"[\w']+", text.lower())
+    return words.values()
+
+
+def _edit_distance(one: Sequence[str], other: Sequence[str]) -> int:
+    row = steps = np.arange(len(other) + 1)
+    others = np.array(other, str)
+    for word in one:
+        row = np.r_[row[0] + 1, np.minimum(row[1:] + 1, row[:-1] + (others != word))]
+        row = np.minimum.accumulate(row - steps) + steps
+    return int(row[-1])
+
+
+def in_seglst(path: Path) -> Said:
+    entries = sorted(json.loads(path.read_bytes()), key=lambda entry: entry["start_time"])
+    return [(entry["speaker"], entry["words"]) for entry in entries]
+
+
+def separated(meeting: Path, folder: Path, flags: str) -> tuple[Said, Sequence[float]]:
+    cost, _ = run([UNMINGLE, "separate", meeting.resolve(), "--out", folder, "--transcribe", *shlex.split(flags)])
+    return in_seglst(folder / "transcript.seglst.json"), (cost.seconds, cost.peak_mb)
+
+
+def first_channel(meeting: Path, folder: Path, _: str) -> tuple[Said, Sequence[float]]:
+    sound, rate = soundfile.read(meeting, dtype="float32")
+    soundfile.write(folder / "first.wav", sound[:, 0], rate, "FLOAT")
+    turns = defaultdict(list)
+    for fields in map(str.split, meeting.with_suffix(".rttm").read_text().splitlines()):
+        turns[fields[7]].append((float(fields[3]), float(fields[3]) + float(fields[4])))
+    talkers = [
+        Talker.model_construct(id=name, track="first.wav", segments=[Segment(start=a, end=b) for a, b in sorted(spans)])
+        for name, spans in turns.items()
+    ]
+    return [(line.talker, line.text) for line in transcribe(folder, Result.model_construct(talkers=talkers)).lines], ()
+
+
+def simulate(corpus: Corpus, folder: Path, count: int, seconds: float) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in range(count):
+        rng, array = np.random.default_rng([number, *folder.name.encode()]), list(ARRAYS.values())[number % len(ARRAYS)]
+        talkers = MEETING_TALKERS[number % len(MEETING_TALKERS)]
+        scene, said = worded_meeting(corpus, array, talkers, rng, seconds=seconds)
+        meeting = scene.write(folder / f"{number}.wav")
+        entries = [{"speaker": talker, "start_time": span.start, "words": words} for talker, span, words in said]
+        meeting.with_suffix(".seglst.json").write_text(json.dumps(entries))
+        lines = (f"SPEAKER {number} 1 {a:.3f} {b - a:.3f} <NA> <NA> {talker} <NA> <NA>\n" for talker, (a, b), _ in said)
+        meeting.with_suffix(".rttm").write_text("".join(lines))
+
+
+SYSTEMS = {"unmingle": separated, "first-channel": first_channel}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folders", type=Path, nargs="+", metavar="MEETINGS_DIR")
+    parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
+    parser.add_argument("--flags", default="", help="for unmingle separate, such as a device")
+    parser.add_argument("--simulate", type=Path, metavar="LIBRISPEECH_DIR")
+    parser.add_argument("--meetings", type=int, default=4, help="to simulate, on each array in turn")
+    parser.add_argument("--seconds", type=float, default=120)
+    args = parser.parse_args()
+    print_head("Transcripts", ["meetings", "system", "cpWER", "of each", "mean time, s", "peak memory, MB"])
+    for folder in args.folders:
+        if args.simulate:
+            simulate(Corpus(args.simulate), folder, args.meetings, args.seconds)
+        for system in args.systems:
+            errors, costs = [], []
+            for meeting in sorted(folder.glob("*.wav")):
+                with tempfile.TemporaryDirectory() as scratch:
+                    said, cost = SYSTEMS[system](meeting, Path(scratch), args.flags)
+                errors.append(cp_word_error(in_seglst(meeting.with_suffix(".seglst.json")), said))
+                costs += [cost] if cost else []
+            spent = [f"{np.mean(costs, axis=0)[0]:.1f}", f"{np.max(costs, axis=0)[1]:.0f}"] if costs else ["", ""]
+            print_row([folder.name, system, f"{np.mean(errors):.1%}", " ".join(f"{e:.1%}" for e in errors), *spent])
+
+
+if __name__ == "__main__":
+    main()
