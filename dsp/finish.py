@@ -6,7 +6,6 @@ from pathlib import Path
 
 from dsp.export import text_files
 from dsp.export.clips import list_clips
-from dsp.export.mix import missed_target, write_mix
 from dsp.export.sound import Stems, write_sounds
 from dsp.metrics import score_tracks
 from dsp.models import ModelError
@@ -73,6 +72,9 @@ def finish(
     transcript = _transcript(folder, result, options, heard, stage("transcribing")) if options.transcribe else None
     result.transcript = TRANSCRIPT_FILE if transcript else None
     if options.mix:
+        # Imported here because it loads FFmpeg, which most jobs do without.
+        from dsp.export.mix import missed_target, write_mix
+
         mixing = stage("mixing")
         result.mix = write_mix(folder, result, stems, options, mixing)
         result.warnings += missed_target(result, result.mix)

@@ -42,7 +42,8 @@ def scripted_method(monkeypatch):
         return Separation((late, early), (Span(1.5, 1.9),))
 
     monkeypatch.setattr(dsp.papers.chen, "separate", method)
-    monkeypatch.setattr("dsp.read.precheck.check_method", lambda *_, **__: None)
+    for module in ("precheck", "load"):
+        monkeypatch.setattr(f"dsp.read.{module}.check_method", lambda *_, **__: None)
     return calls
 
 
