@@ -2,17 +2,17 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Self
 
 import pydantic_core
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, HttpUrl, StringConstraints
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, HttpUrl, StringConstraints
 from sqlalchemy import Row
 
 from api.context import ID_PATTERN
 from dsp.catalog import METHODS
 from dsp.edits import Edits, parse_edits
+from dsp.edits.kinds import OneLine, TalkerName
 from dsp.errors import InputError
 from dsp.options import EditOptions, Options
 from dsp.options.fields import OptionGroup
@@ -27,15 +27,7 @@ _DEEPEST_METADATA = 16
 _EMPTY = ("", None)  # Both stand for the default: an HTML form sends the first for a field left alone.
 
 
-def _one_line(text: str) -> str:
-    if re.search(r"[\x00-\x1f\x7f]", text):
-        raise ValueError("it must be one line of text, without tabs or other control characters")
-    return text
-
-
-OneLine = AfterValidator(_one_line)
 Label = Annotated[str, StringConstraints(min_length=1, max_length=200), OneLine]
-Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=100), OneLine]
 Address = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
@@ -157,7 +149,7 @@ def _changed(options: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]
 class TalkerNames(BaseModel):
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"talkers": {"talker-1": "Anna"}}]})
 
-    talkers: dict[Label, Name | None] = Field(description="Names by talker id. Null takes a name away.")
+    talkers: dict[Label, TalkerName | None] = Field(description="Names by talker id. Null takes a name away.")
 
 
 class PersonName(BaseModel):
@@ -167,7 +159,9 @@ class PersonName(BaseModel):
 
 
 class NewPerson(Fields):
-    name: Name | None = Field(None, description="By default the talker's name, or the sample's without its ending.")
+    name: TalkerName | None = Field(
+        None, description="By default the talker's name, or the sample's without its ending."
+    )
     job_id: str | None = Field(None, pattern=ID_PATTERN, description="A job that has succeeded.")
     talker: Label | None = Field(None, description="The id of one of its talkers.")
 

@@ -11,6 +11,9 @@ from sqlalchemy import Engine, Row, func, select
 from jobs.errors import no_such_job
 from jobs.tables import UNFINISHED, Status, jobs, webhooks
 
+# A job gets its id before its files are stored, and `created_at` after. So ids can narrow a search by date.
+_STORING_SECONDS = 24 * 3600
+
 _JOBS = select(
     jobs,
     *(
@@ -39,6 +42,11 @@ def unless_deleted(engine: Engine, job: Row) -> Iterator[None]:
         raise
 
 
+def id_at(timestamp: float) -> str:
+    """How ids made at that time begin."""
+    return f"{min(max(round(timestamp * 1e6), 0), 16**14 - 1):014x}"
+
+
 def searchable(texts: Iterable[str]) -> str:
     """The same in any letter case, and whether or not accents are letters of their own, as they are on a Mac."""
     return unicodedata.normalize("NFKC", "\n".join(texts)).casefold()
@@ -62,9 +70,11 @@ def newest(
     if search:
         query = query.where(jobs.c.search_text.contains(searchable([search]), autoescape=True))
     if created_after:
-        query = query.where(jobs.c.created_at >= created_after)
+        query = query.where(
+            jobs.c.created_at >= created_after, jobs.c.id >= id_at(created_after.timestamp() - _STORING_SECONDS)
+        )
     if created_before:
-        query = query.where(jobs.c.created_at < created_before)
+        query = query.where(jobs.c.created_at < created_before, jobs.c.id < id_at(created_before.timestamp() + 1))
     with engine.connect() as connection:
         return connection.execute(query.order_by(jobs.c.id.desc()).limit(limit)).all()
 

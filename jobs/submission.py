@@ -82,7 +82,7 @@ def check_room(backend: Backend, owner: str, size: int, idempotency_key: str | N
 
 def new_id() -> str:
     """Sorts by time, so the id is also the list's order and its cursor."""
-    return f"{time.time_ns() // 1000:014x}{secrets.token_hex(9)}"
+    return queries.id_at(time.time()) + secrets.token_hex(9)
 
 
 def _copy_earlier_tracks(backend: Backend, job_id: str, new: NewJob) -> None:

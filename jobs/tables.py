@@ -121,7 +121,6 @@ jobs = Table(
     Column("finished_at", Moment, index=True),
     UniqueConstraint("owner", "idempotency_key"),
     Index(None, "owner", "id"),
-    Index(None, "owner", "created_at"),
     Index(None, "owner", "status", "id"),
     Index(None, "owner", "batch", "id"),
     Index(None, "owner", "batch", "status", "id"),

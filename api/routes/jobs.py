@@ -10,7 +10,8 @@ from starlette.concurrency import run_in_threadpool
 from api import documents, problems
 from api.context import ID_PATTERN, JobId, Owner, OwnJob, Service
 from api.documents import Batch, Job, JobPage
-from api.forms import Label, OneLine, TalkerNames
+from api.forms import Label, TalkerNames
+from dsp.edits.kinds import OneLine
 from jobs import endings, queries, results
 from jobs.backend import Backend
 from jobs.errors import no_such_batch, no_such_job

@@ -27,7 +27,6 @@ def upgrade() -> None:
     # Not in batch mode, where SQLite would drop `jobs` to make it anew, and with it every result.
     for table, column in _columns():
         op.add_column(table, column)
-    op.create_index(op.f("jobs_owner_created_at_ix"), "jobs", ["owner", "created_at"])
     op.create_table(
         "earlier_results",
         sa.Column("job_id", sa.Text(), nullable=False),
@@ -52,7 +51,6 @@ def upgrade() -> None:
 def downgrade() -> None:
     for table in ("people", "earlier_results"):
         op.drop_table(table)
-    op.drop_index(op.f("jobs_owner_created_at_ix"), "jobs")
     for table, column in _columns():
         op.drop_column(table, column.name)
 

@@ -28,10 +28,10 @@ def test_no_call_reads_the_whole_history(backend, add_job):
         {"batch": "new", "status": "canceled"},
         {"upload_id": first},
         {"idempotency_key": "key"},
-        {"created_after": datetime(2999, 1, 1, tzinfo=UTC)},
+        {"created_after": datetime(9999, 1, 1, tzinfo=UTC)},
         {"created_after": datetime(2001, 1, 1, tzinfo=UTC)},
         {"created_before": datetime(2001, 1, 1, tzinfo=UTC)},
-        {"created_before": datetime(2999, 1, 1, tzinfo=UTC)},
+        {"created_before": datetime(9999, 1, 1, tzinfo=UTC)},
     ]:
         calls[str(equal)] = lambda equal=equal: queries.newest(engine, "local", limit=20, before=None, **equal)
     steps = []
