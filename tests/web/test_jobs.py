@@ -3,8 +3,9 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
+from tests.scenes import voice
 from tests.support.programs import eventually
-from tests.web.driving import button, heard, open_result, set_options, shown_job_id
+from tests.web.driving import button, guide, heard, inputs_of, open_result, set_options, shown_job_id, wav
 
 
 def test_a_link_survives_a_reload_and_the_job_can_be_canceled(page, idle_server, talk):
@@ -14,7 +15,7 @@ def test_a_link_survives_a_reload_and_the_job_can_be_canceled(page, idle_server,
     assert shown_job_id(page) == job_id
     page.reload()
 
-    expect(page.get_by_role("heading", name="Waiting for its turn")).to_be_visible()
+    expect(page.get_by_role("heading", name="Waiting for a worker")).to_be_visible()
     button(page, "Cancel job").click()
     expect(page.get_by_role("heading", name="Canceled")).to_be_visible()
     assert idle_server.job(job_id)["status"] == "canceled"
@@ -36,16 +37,46 @@ def test_the_list_cancels_and_then_deletes_after_asking(page, idle_server, talk)
     expect(page.get_by_role("alert")).to_contain_text("Nothing is here")
 
 
-def test_older_jobs_are_a_click_away(page, idle_server, tiny_recording):
-    first = idle_server.submit(("the oldest.wav", tiny_recording.read_bytes()))
-    later = [idle_server.submit(tiny_recording) for _ in range(25)]
+def test_the_list_is_searched_and_keeps_its_place(page, idle_server, tiny_recording):
+    first = idle_server.submit(("the oldest.wav", tiny_recording.read_bytes()), batch="Many")
+    for _ in range(25):
+        idle_server.submit(tiny_recording, batch="Many")
+    idle_server.http.post(f"/v1/jobs/{first}/cancel")
+    rows, oldest = page.locator(".jobs > li"), page.get_by_role("link", name="the oldest.wav")
     page.goto(idle_server.url)
 
-    expect(page.locator(".jobs > li")).to_have_count(25)
+    page.get_by_label("Search recordings").fill("many")
+    expect(rows).to_have_count(25)
     button(page, "Show older").click()
-    expect(page.get_by_role("link", name="the oldest.wav")).to_be_visible()
-    for job_id in (first, *later):
-        idle_server.http.delete(f"/v1/jobs/{job_id}")
+    expect(rows).to_have_count(26)
+    oldest.click()
+    expect(page.get_by_role("heading", name="Canceled")).to_be_visible()
+    page.go_back()
+    expect(oldest).to_be_in_viewport()
+    expect(rows).to_have_count(26)
+
+    page.get_by_label("Show", exact=True).select_option(label="Canceled")
+    expect(rows).to_have_count(1)
+    page.get_by_label("Search recordings").fill("nothing like it")
+    expect(page.get_by_text("No recording matches")).to_be_visible()
+    idle_server.http.delete("/v1/batches/Many")
+
+
+def test_the_list_outlasts_a_fault_of_the_service(page, server, finished):
+    page.route("**/v1/jobs?*", lambda route: route.fulfill(status=500), times=1)
+    page.goto(server.url)
+
+    expect(page.locator(f"[href$='{finished['id']}']")).to_be_visible()
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_a_job_says_when_it_waits_for_the_first_compile(page, server, finished):
+    waiting = finished | {"status": "queued", "waiting_for": "warm_up", "result": None, "files": []}
+    page.route("**/v1/jobs/*?wait=0", lambda route: route.fulfill(json=waiting))
+    page.route("**/v1/jobs/*?wait=0.5", lambda route: None)
+    page.goto(f"{server.url}/#/jobs/{finished['id']}")
+
+    expect(page.locator(".progress-panel")).to_contain_text("compiles its code once")
 
 
 def test_progress_is_live_and_outlasts_a_lost_connection(page, server, finished):
@@ -125,3 +156,47 @@ def test_running_again_after_a_lost_answer_makes_no_second_job(page, idle_server
     second = shown_job_id(page, other_than=first)
     jobs = idle_server.http.get("/v1/jobs", params={"upload_id": first}).json()["jobs"]
     assert [job["id"] for job in jobs] == [second, first]
+
+
+def test_comparing_pairs_people_by_when_they_speak(page, server, separate_talk):
+    first = separate_talk()
+    # Turned so that the first sits where the second did.
+    turned = server.http.post(f"/v1/jobs/{first['id']}/rerun", json={"rotation_deg": 120}).json()
+    server.succeeded(turned["id"])
+    page.goto(f"{server.url}/#/compare/{first['id']}/{turned['id']}")
+    one, other = (page.get_by_role("region", name=f"Run {letter}") for letter in "AB")
+
+    for click, expected in [
+        ("Solo Talker 2", "Talker 2"),
+        ("Solo Leftover", "Leftover"),
+        ("Mute Talker 2", "Talker 1"),
+    ]:
+        button(one, click).click()
+        button(page, "B shujau").click()
+        assert heard(page) == heard(other) == [expected], click
+
+
+def test_running_again_drops_a_reference_and_takes_a_new_guide(page, idle_server, talk):
+    extras = [("reference", wav(f"{name}.wav", voice(at, 6))) for at, name in enumerate(("anna", "ben"))]
+    extras.append(("rttm", guide("old.rttm", "anna")))
+    first = idle_server.submit(talk, more_files=[(role, (file["name"], file["buffer"])) for role, file in extras])
+    page.goto(f"{idle_server.url}/#/jobs/{first}")
+    button(page, "Run again").click()
+    button(page, "Remove anna.wav").click()
+    page.get_by_label("Guide (RTTM)").set_input_files([guide("new.rttm", "ben")])
+    button(page, "Separate").click()
+
+    second = idle_server.job(shown_job_id(page, other_than=first))
+    assert sorted(inputs_of(second)) == [("file", "talk.wav"), ("reference", "ben.wav"), ("rttm", "new.rttm")]
+
+
+def test_running_again_offers_only_methods_that_can_work(page, server, finished):
+    job = finished | {"talker_count": 3, "options": finished["options"] | {"talkers": None}}
+    page.route(f"**/v1/jobs/{job['id']}?*", lambda route: route.fulfill(json=job))
+    open_result(page, server, job)
+    button(page, "Run again").click()
+
+    expect(page.get_by_role("option", name="wang (up to 2 talkers)")).to_be_disabled()
+    set_options(page, talkers="2")
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("option", name="wang")).to_be_enabled()

@@ -1,4 +1,4 @@
-import io
+import re
 
 import numpy as np
 import pytest
@@ -8,13 +8,7 @@ from playwright.sync_api import expect
 from dsp.options import Options
 from tests.scenes import SAMPLES, TRUTH, voice
 from tests.support.programs import eventually
-from tests.web.driving import as_file, button, choose, position, set_options, shown_job_id
-
-
-def wav(name, samples):
-    buffer = io.BytesIO()
-    soundfile.write(buffer, samples, 16000, format="WAV")
-    return {"name": name, "mimeType": "audio/wav", "buffer": buffer.getvalue()}
+from tests.web.driving import as_file, button, choose, drop, guide, inputs_of, position, set_options, shown_job_id, wav
 
 
 def names_of(job):
@@ -39,21 +33,16 @@ def test_one_file_needs_no_choices(page, server, talk):
     choose(page, talk)
 
     job = server.succeeded(shown_job_id(page))
-    assert job["options"] == Options().model_dump(mode="json")
+    assert job["options"] == Options(sample_rate="source").model_dump(mode="json")
     expect(page.locator(".lane.talker")).to_have_count(job["talker_count"])
 
 
 def test_a_dropped_file_is_uploaded(page, idle_server):
     page.goto(idle_server.url)
-    dropped = page.evaluate_handle("""async () => {
-        const transfer = new DataTransfer();
-        transfer.items.add(new File([await (await fetch("/samples/triangle.flac")).blob()], "dropped.flac"));
-        return transfer;
-    }""")
-    page.get_by_role("heading", level=1).dispatch_event("drop", {"dataTransfer": dropped})
+    drop(page, SAMPLES / "triangle.flac")
 
     (file,) = idle_server.job(shown_job_id(page))["inputs"]
-    assert (file["name"], file["size"]) == ("dropped.flac", (SAMPLES / "triangle.flac").stat().st_size)
+    assert (file["name"], file["size"]) == ("triangle.flac", (SAMPLES / "triangle.flac").stat().st_size)
 
 
 def test_an_upload_shows_how_much_is_sent_and_can_be_stopped(page, idle_server, tmp_path):
@@ -128,14 +117,16 @@ def test_a_mistyped_option_is_corrected_once_for_all_its_files(page, idle_server
     choose(page, as_file("a.wav", talk), as_file("b.wav", talk))
     button(page, "Separate").click()
 
-    expect(button(page, "Change options")).to_have_count(2)
-    button(page, "Change options").first.click()
+    expect(button(page, "Change files or options")).to_have_count(2)
+    button(page, "Change files or options").first.click()
     set_options(page.get_by_role("dialog"), azimuths="40, 160")
     button(page.get_by_role("dialog"), "Separate").click()
 
     eventually(lambda: idle_server.http.get("/v1/batches/mistyped").json().get("total") == 2)
     for job in idle_server.http.get("/v1/jobs", params={"batch": "mistyped"}).json()["jobs"]:
-        assert job["options"] == Options(format="fuma", azimuths=[40, 160]).model_dump(mode="json")
+        assert job["options"] == Options(format="fuma", azimuths=[40, 160], sample_rate="source").model_dump(
+            mode="json"
+        )
         assert job["metadata"] == {"room": "B2"}
 
 
@@ -143,9 +134,9 @@ def test_parts_become_one_job_in_the_order_shown(page, idle_server, talk):
     page.goto(idle_server.url)
     choose(page, *(as_file(name, talk) for name in ("part 10.wav", "part 2.wav", "start.wav", "part 1.wav")))
     button(page, "Remove part 1.wav").click()
+    page.get_by_role("radio", name="One recording").check()
     for _ in range(2):
         button(page, "Move start.wav up").click()
-    page.get_by_label("One recording").check()
     button(page, "Separate").click()
 
     assert names_of(idle_server.job(shown_job_id(page))) == ["start.wav", "part 2.wav", "part 10.wav"]
@@ -153,27 +144,30 @@ def test_parts_become_one_job_in_the_order_shown(page, idle_server, talk):
 
 def test_the_form_offers_every_field_of_the_schema(page, idle_server):
     fields = idle_server.http.get("/openapi.json").json()["components"]["schemas"]["Upload"]["properties"]
+    features = idle_server.http.get("/v1/features").json()
+    unavailable = [] if features["transcribe"]["available"] else ["transcribe", "language"]
     page.goto(idle_server.url)
     page.get_by_text("More options").click()
 
     expect(page.get_by_label("Method", exact=True)).to_be_visible()
     offered = page.locator(".options [name]").evaluate_all("fields => fields.map(field => field.name)")
-    assert sorted(offered) == sorted(set(fields) - {"file"})
+    assert sorted(offered) == sorted(set(fields) - {"file", "url", "reference_url", "rttm_url", *unavailable})
 
 
 def test_options_references_and_a_guide_reach_the_job(page, idle_server, talk):
-    guide = {"name": "who.rttm", "mimeType": "text/plain", "buffer": b"SPEAKER t 1 0.3 3 <NA> <NA> anna <NA> <NA>\n"}
     page.goto(idle_server.url)
     page.get_by_text("More options").click()
     set_options(page, method="chen", iterations="3")
     set_options(page, method="spatial", format="FuMa", azimuths="40", clips="Yes", metadata='{"room": "B2"}')
     page.get_by_label("Reference voices").set_input_files([wav("anna.wav", voice(0, 6))])
-    page.get_by_label("Guide").set_input_files([guide])
+    page.get_by_label("Guide (RTTM)").set_input_files([guide("who.rttm", "anna")])
     choose(page, talk)
     button(page, "Separate").click()
 
     job = idle_server.job(shown_job_id(page))
-    assert job["options"] == Options(format="fuma", azimuths=[40], clips=True).model_dump(mode="json")
+    assert job["options"] == Options(format="fuma", azimuths=[40], clips=True, sample_rate="source").model_dump(
+        mode="json"
+    )
     assert job["metadata"] == {"room": "B2"}
     roles = {file["role"]: file["name"] for file in job["inputs"]}
     assert roles == {"file": "talk.wav", "reference": "anna.wav", "rttm": "who.rttm"}
@@ -192,6 +186,12 @@ def test_it_asks_for_the_format_when_the_sound_does_not_tell(page, server):
     button(page, "Separate").click()
     second = server.ended(shown_job_id(page, other_than=first))
     assert (second["options"]["format"], second["upload_id"]) == ("fuma", first)
+
+    page.goto(server.url)
+    asked = page.get_by_role("listitem").filter(has=page.locator(f"[href$='{first}']"))
+    expect(asked).to_contain_text("Format unclear")
+    asked.get_by_role("link").click()
+    expect(page.get_by_role("heading", name="Answered")).to_be_visible()
 
 
 def test_it_asks_for_the_channels_when_there_are_too_many(page, idle_server):
@@ -218,3 +218,81 @@ def test_an_answer_outlasts_a_refusal_and_a_lost_connection(page, idle_server):
     button(page, "Try again").click()
     options = idle_server.job(shown_job_id(page))["options"]
     assert (options["format"], options["channels"]) == ("fuma", [2, 3, 4, 5])
+
+
+def test_a_known_device_answers_the_question(page, idle_server):
+    page.goto(idle_server.url)
+    choose(page, wav("six.wav", np.zeros((16000, 6))))
+    page.get_by_role("radio", name="A known device").check()
+    page.get_by_role("combobox", name="Device").select_option("respeaker-usb-4")
+    button(page, "Separate").click()
+
+    assert idle_server.job(shown_job_id(page))["options"]["device"] == "respeaker-usb-4"
+
+
+@pytest.mark.parametrize(
+    ("label", "bad", "options"),
+    [
+        ("Guide (RTTM)", {"name": "bad.rttm", "mimeType": "text/plain", "buffer": b"SPEAKER nonsense"}, {}),
+        ("Guide (RTTM)", guide("two.rttm", "anna", "ben"), {"talkers": "1"}),
+        ("Reference voices", {"name": "bad.wav", "mimeType": "audio/wav", "buffer": b"no sound in here"}, {}),
+    ],
+    ids=["guide", "count", "reference"],
+)
+def test_a_refusal_keeps_the_files_and_lets_the_bad_one_go(page, idle_server, talk, label, bad, options):
+    page.goto(idle_server.url)
+    page.get_by_text("More options").click()
+    set_options(page, **options)
+    page.get_by_label("Reference voices").set_input_files([wav("anna.wav", voice(0, 6))])
+    page.get_by_label(label).set_input_files([bad])
+    choose(page, talk)
+    button(page, "Separate").click()
+
+    button(page, "Change files or options").click()
+    button(page, f"Remove {bad['name']}").click()
+    button(page.get_by_role("dialog"), "Separate").click()
+    assert sorted(inputs_of(idle_server.job(shown_job_id(page)))) == [("file", "talk.wav"), ("reference", "anna.wav")]
+
+
+def test_a_file_that_moved_is_called_that_and_can_be_chosen_again(page, idle_server, talk, tmp_path):
+    (tmp_path / "here.wav").write_bytes(talk.read_bytes())
+    page.goto(idle_server.url)
+    page.get_by_text("More options").click()
+    choose(page, tmp_path / "here.wav")
+    expect(button(page, "Remove here.wav")).to_be_visible()
+    moved = (tmp_path / "here.wav").rename(tmp_path / "there.wav")
+    button(page, "Separate").click()
+
+    expect(page.get_by_role("alert")).to_contain_text("A file has moved")
+    button(page, "Change files or options").click()
+    page.get_by_label("Recording", exact=True).set_input_files(moved)
+    button(page.get_by_role("dialog"), "Separate").click()
+    assert names_of(idle_server.job(shown_job_id(page))) == ["there.wav"]
+
+
+def test_options_outlast_a_look_elsewhere_but_not_their_drop(page, idle_server, talk):
+    page.goto(idle_server.url)
+    page.get_by_text("More options").click()
+    set_options(page, talkers="2")
+    choose(page, as_file("kept.wav", talk))
+    page.get_by_role("link", name="People").click()
+    expect(page.get_by_role("heading", name="People")).to_be_visible()
+    page.go_back()
+    button(page, "Separate").click()
+    first = idle_server.job(shown_job_id(page))
+    assert (names_of(first), first["options"]["talkers"]) == (["kept.wav"], 2)
+
+    page.go_back()
+    choose(page, talk)
+    assert idle_server.job(shown_job_id(page, other_than=first["id"]))["options"]["talkers"] is None
+
+
+def test_a_bad_value_is_refused_in_plain_words(page, idle_server, talk):
+    page.goto(idle_server.url)
+    page.get_by_text("More options").click()
+    set_options(page, channels="one, 2, 3", sample_rate="high", batch="a\tb")
+    choose(page, talk)
+    button(page, "Separate").click()
+
+    expect(page.get_by_role("alert")).to_contain_text("hannels")
+    expect(page.get_by_role("alert")).not_to_contain_text(re.compile("parse|pattern|string|should", re.IGNORECASE))

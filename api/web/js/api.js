@@ -1,4 +1,5 @@
 // The HTTP API. Every failure becomes a Problem. The key is traded for a cookie and never kept.
+// Addresses are relative to the page, so that a proxy may serve it under any path.
 
 export class Problem extends Error {
   constructor(code, message) {
@@ -7,7 +8,7 @@ export class Problem extends Error {
   }
 
   get isPassing() {
-    return ["offline", "unavailable", "storage_error"].includes(this.code);
+    return ["offline", "unavailable", "storage_error", "internal_error"].includes(this.code);
   }
 }
 
@@ -38,31 +39,52 @@ export async function request(url, { read = "json", ...options } = {}) {
 const send = (method, url, body, headers) =>
   request(url, { method, headers: { "Content-Type": "application/json", ...headers }, body: JSON.stringify(body) });
 
+export function toForm(pairs) {
+  const form = new FormData();
+  for (const [name, value] of pairs) form.append(name, value ?? "");
+  return form;
+}
+
 /** Requests under one key make one job. Not randomUUID, which a page on plain HTTP has only at localhost. */
 export const newIdempotencyKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-export const getAccount = () => request("/v1/account");
-export const signIn = (key) => request("/v1/session", { method: "POST", headers: { Authorization: `Bearer ${key}` } });
-export const signOut = () => request("/v1/session", { method: "DELETE" });
+export const signIn = (key) => request("v1/session", { method: "POST", headers: { Authorization: `Bearer ${key}` } });
+export const signOut = () => request("v1/session", { method: "DELETE" });
 
-export const listJobs = (filters, signal) => request(`/v1/jobs?${new URLSearchParams(filters)}`, { signal });
-export const getJob = (id, signal, wait = 0) => request(`/v1/jobs/${id}?wait=${wait}`, { signal });
-export const cancelJob = (id) => request(`/v1/jobs/${id}/cancel`, { method: "POST" });
-export const deleteJob = (id) => request(`/v1/jobs/${id}`, { method: "DELETE" });
-export const rerunJob = (id, changes, key) => send("POST", `/v1/jobs/${id}/rerun`, changes, { "Idempotency-Key": key });
-export const nameTalker = (id, talker, name) => send("PATCH", `/v1/jobs/${id}`, { talkers: { [talker]: name } });
+export const listJobs = (filters, signal) => request(`v1/jobs?${new URLSearchParams(filters)}`, { signal });
+export const getJob = (id, signal, wait = 0) => request(`v1/jobs/${id}?wait=${wait}`, { signal });
+export const cancelJob = (id) => request(`v1/jobs/${id}/cancel`, { method: "POST" });
+export const deleteJob = (id) => request(`v1/jobs/${id}`, { method: "DELETE" });
+export const rerunJob = (id, pairs, key) =>
+  request(`v1/jobs/${id}/rerun`, { method: "POST", headers: { "Idempotency-Key": key }, body: toForm(pairs) });
+export const editJob = (id, changes, key) => send("POST", `v1/jobs/${id}/edits`, changes, { "Idempotency-Key": key });
+export const nameTalker = (id, talker, name) => send("PATCH", `v1/jobs/${id}`, { talkers: { [talker]: name } });
+
+export const listPeople = (signal) => request("v1/people", { signal });
+export const keepSample = (name, file) =>
+  request("v1/people", {
+    method: "POST",
+    body: toForm([
+      ["name", name],
+      ["file", file],
+    ]),
+  });
+export const keepTalker = (name, id, talker) => send("POST", "v1/people", { name, job_id: id, talker });
+export const renamePerson = (id, name) => send("PATCH", `v1/people/${id}`, { name });
+export const deletePerson = (id) => request(`v1/people/${id}`, { method: "DELETE" });
 
 export const isUnfinished = (job) => job.status === "queued" || job.status === "running";
 export const hasInput = (job, role) => job.inputs.some((input) => input.role === role);
 export const fileOf = (job, name) => job.files.find((file) => file.name === name);
-export const archiveUrl = (job) => `/v1/jobs/${job.id}/archive`;
+export const fileUrl = (file) => `.${file.url}`;
+export const archiveUrl = (job) => `v1/jobs/${job.id}/archive?named=true`;
 
 /** XMLHttpRequest, because fetch tells nothing of an upload's progress. It streams the files from disk. */
 export function createJob(form, key, signal, onProgress) {
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
     const xhr = new XMLHttpRequest();
-    xhr.open("POST", "/v1/jobs");
+    xhr.open("POST", "v1/jobs");
     xhr.setRequestHeader("Idempotency-Key", key);
     xhr.responseType = "json";
     xhr.upload.onprogress = (event) => onProgress(event.loaded / event.total);

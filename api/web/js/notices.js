@@ -16,17 +16,28 @@ const HEADINGS = [
   ["This is more than the service takes", "too_large too_long too_many_channels too_many_files time_limit"],
   ["There is no room for another job", "too_many_jobs storage_quota"],
   ["The options do not fit", OPTION_CODES.join(" ")],
+  ["The guide cannot be used", "invalid_guide guide_too_long"],
+  ["Check the reference voices", "silent_reference unmatched_reference"],
+  ["A file has moved or changed", "file_gone"],
+  ["This correction cannot be made", "invalid_edit unknown_talker"],
   ["The upload stalled", "upload_stalled"],
   ["Nothing is here", "not_found"],
   ["A key is needed", "unauthorized"],
+  ["Voices cannot be recognised here", "no_voice_model voice_model_unavailable other_voice_model"],
+  ["There is no transcript", "transcription_failed transcription_unavailable transcribe_unavailable"],
+  ["You were signed out", "signed_out"],
   ["Check the format", "ambiguous_format format_uncertain format_contradicted"],
   ["Check the microphone", "orientation_assumed side_contradicted side_estimated linear_array"],
   ["The recording is too loud in places", "clipped_input"],
   ["The file was not finished properly", "truncated_input unfinished_header"],
   ["The level was changed", "gain_applied"],
   ["No speech was heard", "no_speech"],
-  ["Some speech is in the leftover track", "unassigned_speech"],
+  ["Some speech is in Leftover", "unassigned_speech"],
 ];
+
+/** The service speaks of the fields of result.json, and the page of its lanes. */
+const inPageWords = (message) =>
+  message.replace(/\bthe residual\b/g, "Leftover").replace("listed as unassigned", "marked as stray speech");
 
 function notice(kind, { code, message }, otherwise, more) {
   const heading = HEADINGS.find(([, codes]) => codes.split(" ").includes(code))?.[0] ?? otherwise;
@@ -35,7 +46,7 @@ function notice(kind, { code, message }, otherwise, more) {
     `div.notice.${kind}`,
     { role },
     icon("alert"),
-    h("div", h("strong", heading), h("p", sentence(message)), more),
+    h("div", h("strong", heading), h("p", sentence(inPageWords(message))), more),
   );
 }
 

@@ -9,6 +9,10 @@ export const FORMATS = {
   array: { name: "Other array", detail: "Microphones whose positions you give." },
 };
 
+export const LONGEST_NAME = 100;
+/** A cell copied from a spreadsheet brings a tab along. */
+export const plainName = (text) => text.replace(/\p{Cc}+/gu, " ").trim();
+
 export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const sentence = (text) => capitalized(text).replace(/(?<![.!?])$/, ".");
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
@@ -23,6 +27,9 @@ export function clock(seconds, longest = seconds) {
   const padded = (number) => String(number).padStart(2, "0");
   return `${longest >= 3600 ? `${hours}:${padded(minutes)}` : minutes}:${padded(whole % 60)}`;
 }
+
+/** 4:05.3 */
+export const exactClock = (seconds) => `${clock(seconds)}.${Math.floor(seconds * 10 + 1e-6) % 10}`;
 
 export function length(seconds) {
   const whole = Math.round(seconds);
@@ -45,6 +52,15 @@ export const moment = (timestamp) => MOMENT.format(new Date(timestamp));
 export const filesTitle = ([first, ...rest]) =>
   `${first.name || "Recording"}${rest.length ? ` and ${rest.length} more` : ""}`;
 export const jobTitle = (job) => filesTitle(job.inputs.filter((input) => input.role === "file"));
+
+/** What a job that was made from finished tracks changed or has. */
+export const revisionOf = ({ edits, options }) =>
+  edits &&
+  dotted(
+    edits.length > 0 && counted(edits.length, "correction"),
+    options.transcribe && "transcript",
+    options.mix && "mix",
+  );
 
 /** A list of numbers or of positions, as it would be typed. */
 export function typed(value) {

@@ -6,6 +6,7 @@ export class Mixer extends EventTarget {
   /** The run whose talkers are chosen, or null for the original. A solo overrides it until it ends. */
   #run = null;
   #solo = null;
+  /** By `person`, so that a mute holds in every run. */
   #muted = new Set();
 
   constructor(original) {
@@ -15,7 +16,7 @@ export class Mixer extends EventTarget {
 
   get heard() {
     if (this.#solo) return [this.#solo];
-    return this.#run ? this.#run.talkers.filter((lane) => !this.#muted.has(lane)) : [this.#original];
+    return this.#run ? this.#run.talkers.filter((lane) => !this.isMuted(lane)) : [this.#original];
   }
 
   /** The run that is being listened to, or null for the original. */
@@ -24,22 +25,22 @@ export class Mixer extends EventTarget {
   }
 
   isSolo = (lane) => this.#solo === lane;
-  isMuted = (lane) => this.#muted.has(lane);
+  isMuted = (lane) => this.#muted.has(lane.person);
 
-  /** A solo carries over to the same talker in another run, who has the same colour. */
+  /** A solo carries over to the same person, or the leftover, in another run. */
   choose(run) {
-    const isOtherRun = run && this.#solo && this.#solo.run !== run;
-    this.#set(run, (isOtherRun && run.talkers.find((lane) => lane.hue === this.#solo.hue)) || null);
+    const isOtherRun = run && this.#solo && this.run && this.run !== run;
+    this.#set(run, (isOtherRun && run.lanes.find((lane) => lane.person === this.#solo.person)) || null);
   }
 
   toggleSolo(lane) {
-    this.#muted.delete(lane);
+    this.#muted.delete(lane.person);
     this.#set(this.#run, this.#solo === lane ? null : lane);
   }
 
   /** A talker cannot be taken out of the original, so muting one turns to the separated talkers. */
   toggleMute(lane) {
-    if (!this.#muted.delete(lane)) this.#muted.add(lane);
+    if (!this.#muted.delete(lane.person)) this.#muted.add(lane.person);
     this.#set(lane.run, null);
   }
 

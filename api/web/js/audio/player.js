@@ -34,6 +34,8 @@ export class Player extends EventTarget {
   #from = 0;
   #until = 0;
   #origin = 0;
+  /** Where playing stops. */
+  #end = 0;
 
   constructor(tracks, { signal, errors }) {
     super();
@@ -52,9 +54,15 @@ export class Player extends EventTarget {
   }
 
   toggle() {
-    this.isPlaying = !this.isPlaying;
-    if (this.isPlaying) this.#wake();
-    this.#restart(this.isPlaying && this.position >= this.duration ? 0 : this.position, 0);
+    if (!this.isPlaying) return this.play(this.position < this.duration ? this.position : 0);
+    this.isPlaying = false;
+    this.#restart(this.position, 0);
+  }
+
+  play(from, to = this.duration) {
+    this.isPlaying = true;
+    this.#wake();
+    this.#restart(from, 0, Math.min(to, this.duration));
   }
 
   seek(seconds) {
@@ -86,10 +94,11 @@ export class Player extends EventTarget {
     this.#context.resume();
   }
 
-  #restart(seconds, restSeconds) {
+  #restart(seconds, restSeconds, end = this.duration) {
     this.#pass.abort();
     this.#pass = new AbortController();
     this.#from = this.#until = seconds;
+    this.#end = end;
     this.#origin = -Infinity;
     this.#setWaiting(false);
     const { signal } = this.#pass;
@@ -116,15 +125,15 @@ export class Player extends EventTarget {
     await this.#awaited(Promise.all([this.#fetch(first), this.#fetch(first + 1)]), signal);
     if (!this.isPlaying) return;
 
-    for (let number = first; this.#until < this.duration; number += 1) {
+    for (let number = first; this.#until < this.#end; number += 1) {
       // Several stretches are under way at once, or a slow round trip would set the pace.
       for (let ahead = 0; ahead < STRETCHES_AHEAD; ahead += 1) this.#fetch(number + ahead);
       this.#schedule(number, await this.#awaited(this.#fetch(number), signal), signal);
       this.#keepOnly(stretchAt(this.position) - STRETCHES_AHEAD, Infinity);
       await this.#reached(this.#until - STRETCHES_AHEAD * STRETCH_SECONDS, signal);
     }
-    await this.#reached(this.duration, signal);
-    this.#stop(this.duration);
+    await this.#reached(this.#end, signal);
+    this.#stop(this.#end);
   }
 
   /** Waits for `fetching`, and says so if the sound runs out meanwhile. */
@@ -146,7 +155,7 @@ export class Player extends EventTarget {
       this.#origin = earliest - from;
       this.#from = this.#until;
     }
-    this.#until = Math.min(start + STRETCH_SECONDS, this.duration);
+    this.#until = Math.min(start + STRETCH_SECONDS, this.#end);
     sounds.forEach((sound, index) => {
       if (!sound) return;
       const source = new AudioBufferSourceNode(this.#context, { buffer: sound.buffer });

@@ -2,7 +2,8 @@
 
 import { joined, readBytes, viewOf } from "./ranges.js";
 
-const HEADER_BYTES = 256;
+// Room for a Broadcast WAV chunk before the data.
+const HEADER_BYTES = 4096;
 const ascii = (text) => new TextEncoder().encode(text);
 
 /** Returns cut(from, to, signal), in samples, which gives {bytes, firstSample}. */

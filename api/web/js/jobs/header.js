@@ -3,14 +3,15 @@
 import { archiveUrl } from "../api.js";
 import { h, icon } from "../dom.js";
 import { errorSlot } from "../notices.js";
-import { go, HOME } from "../routes.js";
-import { counted, dotted, FORMATS, jobTitle, length } from "../words.js";
+import { go, HOME, jobLink } from "../routes.js";
+import { counted, dotted, FORMATS, jobTitle, length, revisionOf } from "../words.js";
 import { confirmDelete } from "./delete.js";
 import { openRerun } from "./rerun.js";
 
 export const backLink = (href, text) => h("a.back", { href }, icon("back"), text);
 
-export function jobHeader(job) {
+/** `extras` are more buttons. */
+export function jobHeader(job, extras) {
   const { result } = job;
   const errors = errorSlot();
   const facts = dotted(
@@ -18,14 +19,17 @@ export function jobHeader(job) {
     job.duration && length(job.duration),
     FORMATS[result?.input.format]?.name,
     `method ${job.options.method}`,
+    revisionOf(job),
   );
+  const earlier = job.edits && job.parent_id && [" · ", h("a", { href: jobLink(job.parent_id) }, "The version before")];
   return [
     h(
       "header.job-header",
       backLink(HOME, "Recordings"),
-      h("div", h("h1", jobTitle(job)), h("p.muted", facts)),
+      h("div", h("h1", jobTitle(job)), h("p.muted", facts, earlier)),
       h(
         "div.actions",
+        extras,
         h("button", { onclick: errors.guarded(() => openRerun(job)) }, icon("again"), "Run again"),
         h("button", { onclick: () => confirmDelete(job, () => go(HOME)) }, icon("delete"), "Delete"),
         result && h("a.button.primary", { href: archiveUrl(job), download: true }, icon("download"), "Download all"),

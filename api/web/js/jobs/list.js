@@ -4,30 +4,67 @@ import { cancelJob, isUnfinished, listJobs } from "../api.js";
 import { h, iconButton, keyedRows, setText } from "../dom.js";
 import { pause, persistently, visible } from "../polling.js";
 import { jobLink } from "../routes.js";
-import { dotted, jobTitle, length, moment } from "../words.js";
+import { dotted, jobTitle, length, moment, revisionOf } from "../words.js";
 import { confirmDelete } from "./delete.js";
-import { showStatus, stageOf } from "./status.js";
+import { isAsking, showStatus, stageOf } from "./status.js";
 
 const PAGE_SIZE = 25;
 const POLL_SECONDS = { busy: 1, idle: 10 };
+const STATES = {
+  "": "All",
+  succeeded: "Finished",
+  running: "Running",
+  queued: "Waiting",
+  failed: "Failed",
+  canceled: "Canceled",
+};
+const TOP = { search: "", status: "", pages: 1, scrollY: 0 };
+
+/** Where the list was when a job was opened from it. */
+let place = TOP;
 
 /** {element, watch(), refresh()}. watch() runs until the view closes. */
 export function jobList({ signal, errors }) {
-  let pages = 1;
+  const left = place;
+  place = TOP;
+  let { pages } = left;
   let isStale = false;
   let wake = () => {};
   function refresh() {
     isStale = true;
     wake();
   }
-  function showOlder() {
-    pages += 1;
+  function showPages(count) {
+    pages = count;
     refresh();
   }
 
-  const list = h("ul.card.rows.jobs");
-  const older = h("button", { onclick: showOlder }, "Show older");
-  const element = h("section.job-list", { hidden: true }, h("h2", "Your recordings"), list, older);
+  const search = h("input", {
+    type: "search",
+    value: left.search,
+    maxlength: 200,
+    placeholder: "Search",
+    "aria-label": "Search recordings",
+  });
+  const status = h(
+    "select",
+    { "aria-label": "Show" },
+    Object.entries(STATES).map(([value, text]) => h("option", { value, selected: value === left.status }, text)),
+  );
+  const filters = () => ({ search: search.value.trim(), status: status.value });
+  const list = h("ul.card.rows.jobs", {
+    onclick: ({ target }) => target.closest("a") && (place = { ...filters(), pages, scrollY }),
+  });
+  const older = h("button", { onclick: () => showPages(pages + 1) }, "Show older");
+  const none = h("p.card.padded.muted", "No recording matches.");
+  const element = h(
+    "section.job-list",
+    { hidden: true },
+    h("header", h("h2", "Your recordings"), h("div.field", { oninput: () => showPages(1) }, search, status)),
+    list,
+    none,
+    older,
+  );
   const show = keyedRows(
     list,
     (job) => job.id,
@@ -35,22 +72,27 @@ export function jobList({ signal, errors }) {
   );
 
   async function load() {
-    let page = await listJobs({ limit: PAGE_SIZE }, signal);
+    const asked = Object.fromEntries(Object.entries(filters()).filter(([, value]) => value));
+    let page = await listJobs({ ...asked, limit: PAGE_SIZE }, signal);
     const jobs = page.jobs;
     for (let loaded = 1; loaded < pages && page.next_cursor; loaded += 1) {
-      page = await listJobs({ limit: PAGE_SIZE, cursor: page.next_cursor }, signal);
+      page = await listJobs({ ...asked, limit: PAGE_SIZE, cursor: page.next_cursor }, signal);
       jobs.push(...page.jobs);
     }
-    return { jobs, hasOlder: Boolean(page.next_cursor) };
+    return { jobs, hasOlder: Boolean(page.next_cursor), asked };
   }
 
   async function watch() {
-    for (;;) {
+    for (let isFirst = true; ; isFirst = false) {
       isStale = false;
-      const { jobs, hasOlder } = await persistently(load, signal, errors.show);
-      show(jobs);
-      element.hidden = !jobs.length;
+      const { jobs, hasOlder, asked } = await persistently(load, signal, errors.show);
+      // Among jobs of one state, those that answered a question may be missing.
+      show(jobs.map((job) => ({ ...job, isAsking: !asked.status && isAsking(job, jobs) })));
+      element.hidden = !jobs.length && !asked.search && !asked.status;
+      list.hidden = !jobs.length;
+      none.hidden = !list.hidden;
       older.hidden = !hasOlder;
+      if (isFirst && left.scrollY) scrollTo(0, left.scrollY);
       const seconds = jobs.some(isUnfinished) ? POLL_SECONDS.busy : POLL_SECONDS.idle;
       if (!isStale) await Promise.race([pause(seconds).then(visible), new Promise((resolve) => (wake = resolve))]);
     }
@@ -74,7 +116,10 @@ function row(first, errors, refresh) {
     element: h("li", h("div.row", link, badge, cancel, remove), bar),
     update(job) {
       const latest = isUnfinished(job) ? stageOf(job) : moment(job.created_at);
-      setText(facts, dotted(job.duration && length(job.duration), job.options.method, job.batch, latest));
+      setText(
+        facts,
+        dotted(job.duration && length(job.duration), job.options.method, revisionOf(job), job.batch, latest),
+      );
       showStatus(job, badge);
       cancel.hidden = !isUnfinished(job);
       remove.hidden = isUnfinished(job);

@@ -16,7 +16,7 @@ export function otherRuns(job, signal) {
   const element = h(
     "section.card.titled",
     { hidden: true },
-    h("h2", "Other runs of this recording"),
+    h("h2", "Other versions of this recording"),
     errors.element,
     list,
   );

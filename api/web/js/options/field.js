@@ -1,10 +1,13 @@
 // One form field, drawn from its JSON schema.
 
 import { h, newId } from "../dom.js";
-import { capitalized, FORMATS, typed } from "../words.js";
+import { capitalized, typed } from "../words.js";
+import { fileList } from "./file-field.js";
 
-const UNITS = { cm: "cm", deg: "°", seconds: "s", samples: "samples" };
+const UNITS = { cm: "cm", deg: "°", seconds: "s", samples: "samples", db: "dB" };
 const LABELS = {
+  file: "Recording",
+  mix_lufs: "Mix loudness (LUFS)",
   reference: "Reference voices",
   rttm: "Guide (RTTM)",
   gmm_components: "GMM components",
@@ -19,20 +22,20 @@ function labelOf(name) {
   return LABELS[name] ?? capitalized(unit ? `${words.slice(0, -1).join(" ")} (${unit})` : words.join(" "));
 }
 
-export const takesFiles = (schema) => (schema.items ?? schema).format === "binary";
+const takesFiles = (schema) => (schema.items ?? schema).format === "binary";
 
-function choices(name, schema) {
+function choices(schema) {
   if (schema.type === "boolean")
     return [
       ["true", "Yes"],
       ["false", "No"],
     ];
-  return schema.enum?.map((value) => [value, (name === "format" && FORMATS[value]?.name) || value]);
+  return schema.enum?.map((value) => [value, schema.titles?.[value] ?? value]);
 }
 
-function control(name, schema) {
+function control(schema) {
   if (takesFiles(schema)) return h("input", { type: "file", multiple: schema.type === "array" });
-  const options = choices(name, schema);
+  const options = choices(schema);
   if (options) {
     const listed = options.map(([value, text]) =>
       h(
@@ -41,7 +44,11 @@ function control(name, schema) {
         text,
       ),
     );
-    return h("select", schema.default === undefined && h("option", { value: "" }, "Default"), listed);
+    return h(
+      "select",
+      schema.default === undefined && h("option", { value: "" }, schema.titles ? "Not stated" : "Default"),
+      listed,
+    );
   }
   const placeholder = typed(schema.default);
   if (schema.type !== "integer" && schema.type !== "number") {
@@ -63,9 +70,10 @@ export function showDefault(input, value) {
   else input.options[0].text = `Default (${[...input.options].find((option) => option.value === String(value)).text})`;
 }
 
-/** {element, input, hint}. An input that is left at its default has the value "". */
-export function field(name, schema, value) {
-  const input = Object.assign(control(name, schema), { id: newId(), name });
+/** {element, input, hint}, and files() if it takes files. An input that is left at its default has the value "". */
+export function field(name, schema, value, files = []) {
+  const input = Object.assign(control(schema), { id: newId(), name });
+  const list = takesFiles(schema) && fileList(input, files);
   if (value != null && typed(value) !== typed(schema.default)) input.value = typed(value);
   const hint = h("small", { id: newId() }, schema.description?.replace(EVERY_METHODS_DEFAULT, ""));
   input.setAttribute("aria-describedby", hint.id);
@@ -75,7 +83,7 @@ export function field(name, schema, value) {
     h("label", { for: input.id }, labelOf(name)),
     h("code", { "aria-hidden": true }, name),
   );
-  return { element: h("div.field", caption, input, hint), input, hint };
+  return { element: h("div.field", caption, list.element, input, hint), input, hint, files: list.files };
 }
 
 /** A radio button as a card. */

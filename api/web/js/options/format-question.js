@@ -8,6 +8,7 @@ import { loadSchema } from "./schema.js";
 
 // Any format may hide among a larger file's channels, so all are offered. The service refuses one that cannot fit.
 const ANSWERS = {
+  device: { name: "A known device", detail: "A ReSpeaker, a UMA-8 or another array that is on the list." },
   ...FORMATS,
   auto: { name: "Some of the channels", detail: "The others hold something else. The sound tells the format." },
 };
@@ -15,7 +16,10 @@ const ANSWERS = {
 /** `message` is the service's refusal. `onAnswer` gets the options to use. */
 export function formatQuestion(message, onAnswer) {
   const [errors, extras] = [errorSlot(), h("div.fields")];
-  const answer = () => Object.fromEntries([...new FormData(form)].filter(([, value]) => value));
+  function answer() {
+    const given = Object.fromEntries([...new FormData(form)].filter(([, value]) => value));
+    return given.format === "device" ? { ...given, format: "auto" } : given;
+  }
   const form = h(
     "form.question",
     { onsubmit: errors.guarded(async () => onAnswer(answer())) },
@@ -36,15 +40,18 @@ export function formatQuestion(message, onAnswer) {
   );
 
   loadSchema().then(({ fields }) => {
-    const [channels, positions] = ["channels", "mic_positions"].map((name) => field(name, fields[name]));
+    const [device, channels, positions] = ["device", "channels", "mic_positions"].map((name) =>
+      field(name, fields[name]),
+    );
     function showWhatApplies() {
-      const { format } = answer();
+      const format = form.elements.format.value;
       extras.hidden = !format;
       channels.input.required = format === "auto";
+      device.element.hidden = device.input.disabled = format !== "device";
       positions.element.hidden = positions.input.disabled = format !== "array";
     }
-    positions.input.required = true;
-    extras.append(channels.element, positions.element);
+    device.input.required = positions.input.required = true;
+    extras.append(device.element, channels.element, positions.element);
     form.addEventListener("change", showWhatApplies);
     showWhatApplies();
   }, errors.report);

@@ -1,8 +1,8 @@
-// The microphone from above, with each talker's direction. The front is up, and azimuth runs counter-clockwise.
+// The microphone from above, with each talker where they are at the playhead. The front is up, and azimuth runs counter-clockwise.
 
 import { h, svg } from "../dom.js";
 import { degrees } from "../words.js";
-import { speaksAt } from "./run.js";
+import { segmentAt } from "./run.js";
 import { watch } from "./session.js";
 
 const RING = 100;
@@ -10,7 +10,7 @@ const RING = 100;
 const SEAT_RADII = [RING, 72, 46];
 const DISC_RADIUS = 13;
 const BEAM_DEG = 13;
-const LONGEST_LABEL = 12;
+const LONGEST_LABEL = 18;
 const MOST_LABELLED = 8;
 
 const radians = (azimuth) => (azimuth * Math.PI) / 180;
@@ -19,14 +19,22 @@ const xy = ({ x, y }) => `${x.toFixed(1)} ${y.toFixed(1)}`;
 
 export function room(run, session) {
   const placed = run.talkers.filter((lane) => lane.talker.azimuth_deg !== null);
-  const spots = spotsFor(placed);
-  const seats = placed.map((lane, index) => seat(lane, spots[index], placed.length <= MOST_LABELLED, session));
+  const seats = placed.map((lane) => seat(lane, placed.length <= MOST_LABELLED, session));
+  let shown;
+  function placeSeats(seconds) {
+    const azimuths = placed.map((lane) => azimuthAt(lane, seconds));
+    if (String(azimuths) === shown) return;
+    shown = String(azimuths);
+    spotsFor(azimuths).forEach((spot, index) => seats[index].place(azimuths[index], spot));
+  }
+  session.onPlayhead(placeSeats);
   const picture = svg(
     "svg",
     { viewBox: "-150 -142 300 284", role: "group", "aria-label": "Directions of the talkers" },
     dial(),
     seats.map(({ beam }) => beam),
-    microphone(run.job),
+    microphone(run.job, session.schema.devices),
+    soundMarker(run.residual.sounds, session),
     seats.map(({ marker }) => marker),
   );
   const caption = run.talkers.length
@@ -37,11 +45,18 @@ export function room(run, session) {
   return h("figure.room", picture, h("figcaption", caption));
 }
 
-function spotsFor(lanes) {
+/** Where they last spoke from, or will first. */
+function azimuthAt({ segments, talker }, seconds) {
+  const isPlaced = (segment) => segment.azimuth_deg !== null;
+  const latest = segments.findLast((segment) => segment.start <= seconds && isPlaced(segment));
+  return (latest ?? segments.find(isPlaced) ?? talker).azimuth_deg;
+}
+
+function spotsFor(azimuths) {
   const spots = [];
   const isFree = (spot) => spots.every((taken) => Math.hypot(taken.x - spot.x, taken.y - spot.y) > 2 * DISC_RADIUS);
-  for (const lane of lanes) {
-    const choices = SEAT_RADII.map((radius) => at(lane.talker.azimuth_deg, radius));
+  for (const azimuth of azimuths) {
+    const choices = SEAT_RADII.map((radius) => at(azimuth, radius));
     spots.push(choices.find(isFree) ?? choices[0]);
   }
   return spots;
@@ -64,13 +79,14 @@ function dial() {
   );
 }
 
-function microphone({ result, options }) {
+function microphone({ result, options }, devices) {
   const dot = ({ x, y }) => svg("circle.capsule", { cx: x, cy: y, r: 3 });
   let capsules = [45, 135, 225, 315].map((azimuth) => at(azimuth, 7));
   if (result.input.format === "triangle") capsules = [0, 120, 240].map((azimuth) => at(azimuth, 8));
-  if (options.mic_positions) {
-    const widest = Math.max(...options.mic_positions.map(([x, y]) => Math.hypot(x, y))) || 1;
-    capsules = options.mic_positions.map(([x, y]) => ({ x: (-y / widest) * 10, y: (-x / widest) * 10 }));
+  const positions = options.mic_positions ?? devices[options.device]?.mic_positions;
+  if (positions) {
+    const widest = Math.max(...positions.map(([x, y]) => Math.hypot(x, y))) || 1;
+    capsules = positions.map(([x, y]) => ({ x: (-y / widest) * 10, y: (-x / widest) * 10 }));
   }
   return svg(
     "g.microphone",
@@ -82,14 +98,28 @@ function microphone({ result, options }) {
   );
 }
 
-function seat(lane, spot, isLabelled, { mixer, onPlayhead }) {
-  const azimuth = lane.talker.azimuth_deg;
-  const edges = [azimuth - BEAM_DEG, azimuth + BEAM_DEG].map((edge) => xy(at(edge, RING)));
+function soundMarker(sounds, { onPlayhead }) {
+  const marker = svg(
+    "rect.sound",
+    { x: -5, y: -RING - 5, width: 10, height: 10, rx: 2 },
+    svg("title", "Another sound"),
+  );
+  onPlayhead((seconds) => {
+    const azimuth = segmentAt(sounds, seconds)?.azimuth_deg ?? null;
+    marker.classList.toggle("sounding", azimuth !== null);
+    if (azimuth !== null) marker.style.rotate = `${-azimuth}deg`;
+  });
+  return marker;
+}
+
+/** {beam, marker, place(azimuth, spot)} */
+function seat(lane, isLabelled, { mixer, onPlayhead }) {
+  const edges = [-BEAM_DEG, BEAM_DEG].map((edge) => xy(at(edge, RING)));
   const beam = svg("path.beam.tinted", { "--hue": lane.hue, d: `M0 0L${edges[0]}A${RING} ${RING} 0 0 0 ${edges[1]}Z` });
-  const [title, label] = [svg("title"), svg("text.label", { y: spot.y > 0 ? 25 : -25 })];
+  const [title, label] = [svg("title"), svg("text.label")];
   const marker = svg(
     "g.seat.tinted",
-    { "--hue": lane.hue, role: "img", transform: `translate(${xy(spot)})`, onclick: () => mixer.toggleSolo(lane) },
+    { "--hue": lane.hue, role: "img", onclick: () => mixer.toggleSolo(lane) },
     title,
     svg("circle.halo", { r: DISC_RADIUS + 5 }),
     svg("circle.body", { r: DISC_RADIUS }),
@@ -97,14 +127,23 @@ function seat(lane, spot, isLabelled, { mixer, onPlayhead }) {
     isLabelled && label,
   );
 
-  watch(lane.run, () => {
+  let azimuth = lane.talker.azimuth_deg;
+  function describe() {
     title.textContent = `${lane.name} at ${degrees(azimuth)}`;
     label.textContent = lane.talker.name ? shortened(lane.talker.name) : degrees(azimuth);
-  });
+  }
+  function place(now, { x, y }) {
+    azimuth = now;
+    beam.style.rotate = `${-azimuth}deg`;
+    marker.style.translate = `${x}px ${y}px`;
+    label.setAttribute("y", y > 0 ? 25 : -25);
+    describe();
+  }
+  watch(lane.run, describe);
   const mark = (state, isOn) => [beam, marker].forEach((element) => element.classList.toggle(state, isOn));
   watch(mixer, () => mark("unheard", mixer.run !== null && !mixer.heard.includes(lane)));
-  onPlayhead((seconds) => mark("speaking", speaksAt(lane, seconds)));
-  return { beam, marker };
+  onPlayhead((seconds) => mark("speaking", Boolean(segmentAt(lane.segments, seconds))));
+  return { beam, marker, place };
 }
 
 function shortened(name) {

@@ -1,20 +1,27 @@
-// All that the parts of a result's view share: the runs on show, what is heard, the playhead, and the times in view.
+// All that the parts of a result's view share: the runs on show, what is heard, the playhead, the times in view,
+// and, for a single run, its corrections.
 
-import { fileOf, request } from "../api.js";
+import { fileOf, fileUrl, request } from "../api.js";
 import { Mixer } from "../audio/mixer.js";
 import { Player } from "../audio/player.js";
+import { Corrections } from "../correct/corrections.js";
+import { loadSchema } from "../options/schema.js";
 import { persistently } from "../polling.js";
-import { shareColors } from "./colors.js";
+import { pairTalkers } from "./pairing.js";
 import { Run } from "./run.js";
 import { listenForShortcuts } from "./shortcuts.js";
 import { Viewport } from "./viewport.js";
 
 export async function openSession(jobs, context) {
   const { signal, errors } = context;
-  const loadPeaks = (job) => request(fileOf(job, job.result.output.peaks).url, { signal });
-  const peaks = await persistently(() => Promise.all(jobs.map(loadPeaks)), signal, errors.show);
+  const loadPeaks = (job) => request(fileUrl(fileOf(job, job.result.output.peaks)), { signal });
+  const [schema, ...peaks] = await persistently(
+    () => Promise.all([loadSchema(), ...jobs.map(loadPeaks)]),
+    signal,
+    errors.show,
+  );
   const runs = jobs.map((job, index) => new Run(job, peaks[index], jobs.length > 1 ? "AB"[index] : null, signal));
-  if (runs.length > 1) shareColors(runs[0].talkers, runs[1].talkers);
+  if (runs.length > 1) pairTalkers(runs[0].talkers, runs[1].talkers);
 
   const player = new Player(
     runs.flatMap((run) => run.lanes.map((lane) => lane.track)),
@@ -22,7 +29,7 @@ export async function openSession(jobs, context) {
   );
   const mixer = new Mixer(runs[0].mixture);
   const viewport = new Viewport(player.duration, peaks[0].seconds_per_peak);
-  const followers = [() => viewport.reveal(player.position)];
+  const followers = [() => viewport.follow(player.position)];
 
   let frame = 0;
   function draw() {
@@ -39,7 +46,8 @@ export async function openSession(jobs, context) {
     follow(player.position);
   }
 
-  const session = { runs, player, mixer, viewport, onPlayhead, signal };
+  const corrections = runs.length === 1 ? new Corrections(runs[0]) : null;
+  const session = { runs, schema, player, mixer, viewport, corrections, onPlayhead, signal };
   listenForShortcuts(session);
   return session;
 }

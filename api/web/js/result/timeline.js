@@ -1,9 +1,12 @@
 // A ruler and a lane for each track, under one playhead.
 
+import { marks, pickerFor } from "../correct/marks.js";
+import { correctButton } from "../correct/panel.js";
 import { fill, h, iconButton } from "../dom.js";
-import { errorSlot } from "../notices.js";
 import { clock } from "../words.js";
+import { withGestures } from "./gestures.js";
 import { laneHeader } from "./lane-header.js";
+import { nameTrouble } from "./naming.js";
 import { watch } from "./session.js";
 import { fullHeightPeak, waveform } from "./waveform.js";
 
@@ -11,18 +14,21 @@ const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7
 const TICK_PIXELS = 72;
 
 export function timeline(run, session) {
-  const { player, mixer, viewport, onPlayhead, signal } = session;
-  const [ruler, errors] = [h("div.ruler", { "aria-hidden": true }), errorSlot()];
+  const { player, mixer, viewport, corrections, onPlayhead, signal } = session;
+  const ruler = h("div.ruler", { "aria-hidden": true });
   const scale = fullHeightPeak(run.mixture.track);
   const waves = run.lanes.map((lane) => waveform(lane, scale));
 
   function row(lane, index) {
-    const wave = seekable(h("div.wave", waves[index].element), session);
+    const wave = withGestures(h("div.wave", waves[index].element, corrections && marks(lane, session)), session, () =>
+      pickerFor(lane, session),
+    );
     const element = h(
       `div.lane.${lane.kind}`,
       { role: "group", "--hue": lane.hue },
-      laneHeader(lane, mixer, errors),
+      laneHeader(lane, session),
       wave,
+      nameTrouble(lane),
     );
     element.classList.toggle("tinted", lane.kind === "talker");
     watch(run, () => (element.ariaLabel = lane.name));
@@ -32,16 +38,27 @@ export function timeline(run, session) {
 
   const element = h(
     "div.timeline",
-    h("div.lanes", h("div.lane.axis", zoomButtons(session), seekable(ruler, session)), run.lanes.map(row)),
-    errors.element,
+    h(
+      "div.lanes",
+      h(
+        "div.lane.axis",
+        h("div.tools", corrections && correctButton(corrections), zoomButtons(session)),
+        withGestures(ruler, session),
+      ),
+      run.lanes.map(row),
+    ),
+    h("div.lane.foot", legend(run.residual), panBar(session)),
   );
   watch(mixer, () => element.classList.toggle("separated", mixer.run !== null));
+  if (corrections) watch(corrections, () => element.classList.toggle("correcting", corrections.isOpen));
 
   let width = 0;
   // In steps of half a pixel, so that a long recording is not painted again for every frame.
   function placePlayhead() {
     const steps = 2 * width || 1;
-    element.style.setProperty("--playhead", Math.round(viewport.shareAt(player.position) * steps) / steps);
+    const share = Math.round(viewport.shareAt(player.position) * steps) / steps;
+    element.style.setProperty("--playhead", share);
+    element.classList.toggle("elsewhere", share < 0 || share > 1);
   }
   function draw() {
     width = ruler.clientWidth;
@@ -74,26 +91,26 @@ function zoomButtons({ viewport, player }) {
     watch(viewport, () => (element.ariaDisabled = !viewport.canZoom(factor)));
     return element;
   }
-  return h("div.zoom", button("minus", "Zoom out", 1 / 2), button("plus", "Zoom in", 2));
+  return [button("minus", "Zoom out", 1 / 2), button("plus", "Zoom in", 2)];
 }
 
-/** A mouse seeks as it presses and drags. A finger seeks by a tap, so that a swipe still scrolls. */
-function seekable(element, { player, viewport }) {
-  let isDragging = false;
-  function seek(event) {
-    const { left, width } = element.getBoundingClientRect();
-    player.seek(viewport.secondsAt(Math.min(Math.max((event.clientX - left) / width, 0), 1)));
-  }
-  element.addEventListener("pointerdown", (event) => {
-    isDragging = event.pointerType === "mouse" && event.button === 0;
-    if (!isDragging) return;
-    element.setPointerCapture(event.pointerId);
-    seek(event);
+function panBar({ viewport }) {
+  const bar = h("input.pan", { type: "range", min: 0, step: "any", "aria-label": "Times in view" });
+  bar.addEventListener("input", () => viewport.moveTo(bar.valueAsNumber));
+  watch(viewport, () => {
+    bar.disabled = !viewport.isZoomed;
+    bar.max = viewport.duration - viewport.span;
+    bar.value = viewport.start;
+    bar.style.setProperty("--share", viewport.span / viewport.duration);
   });
-  element.addEventListener(
-    "pointermove",
-    (event) => isDragging && element.hasPointerCapture(event.pointerId) && seek(event),
+  return bar;
+}
+
+/** What the marks on the leftover's lane mean. */
+function legend({ segments, sounds }) {
+  return h(
+    "p.legend",
+    segments.length > 0 && h("span.stray", { title: "Speech that fits no talker" }, "Stray speech"),
+    sounds.length > 0 && h("span.sound", { title: "Sounds that are not speech" }, "Other sounds"),
   );
-  element.addEventListener("click", (event) => isDragging || seek(event));
-  return element;
 }

@@ -1,5 +1,6 @@
 // Play, the place in the recording, and the switch between original and separated.
 
+import { correctionPanel } from "../correct/panel.js";
 import { fill, h, icon, iconButton, setText } from "../dom.js";
 import { clock } from "../words.js";
 import { watch } from "./session.js";
@@ -10,6 +11,7 @@ export function transport(session) {
   return [
     h(
       "div.transport",
+      session.corrections && correctionPanel(session),
       h(
         "div.play-controls",
         iconButton("previous", "Previous turn", () => previousTurn(session)),
@@ -21,7 +23,7 @@ export function transport(session) {
     ),
     h(
       "p.shortcuts",
-      SHORTCUTS.map(([keys, meaning]) =>
+      SHORTCUTS.filter(([key]) => key !== "C" || session.corrections).map(([keys, meaning]) =>
         h(
           "span",
           keys.split(" ").map((key) => h("kbd", key)),

@@ -1,4 +1,4 @@
-// A lane's peaks as bars, over the times when it speaks.
+// A lane's peaks as bars, over the times when it holds speech or other sounds.
 
 import { svg } from "../dom.js";
 
@@ -13,9 +13,9 @@ export function fullHeightPeak({ peaks }) {
 }
 
 /** {element, draw(viewport, width)}. It is drawn in pixels across, and from -1 to 1 down. */
-export function waveform({ track, segments }, scale) {
-  const [turns, bars] = [svg("path.turns"), svg("path.bars")];
-  const element = svg("svg", { preserveAspectRatio: "none", "aria-hidden": true }, turns, bars);
+export function waveform({ track, segments, sounds }, scale) {
+  const [turns, others, bars] = [svg("path.turns"), svg("path.sounds"), svg("path.bars")];
+  const element = svg("svg", { preserveAspectRatio: "none", "aria-hidden": true }, others, turns, bars);
 
   function draw(viewport, width) {
     let path = "";
@@ -27,12 +27,11 @@ export function waveform({ track, segments }, scale) {
       path += `M${x + 1} -${height}V${height}`;
     }
     const xAt = (seconds) => (viewport.shareAt(seconds) * width).toFixed(1);
+    const boxes = (spans) => spans.map(({ start, end }) => `M${xAt(start)} -1H${xAt(end)}V1H${xAt(start)}Z`).join("");
     element.setAttribute("viewBox", `0 -1 ${width} 2`);
     bars.setAttribute("d", path);
-    turns.setAttribute(
-      "d",
-      segments.map(({ start, end }) => `M${xAt(start)} -1H${xAt(end)}V1H${xAt(start)}Z`).join(""),
-    );
+    turns.setAttribute("d", boxes(segments));
+    others.setAttribute("d", boxes(sounds));
   }
   return { element, draw };
 }

@@ -2,49 +2,107 @@
 
 import { fill, h, iconButton } from "../dom.js";
 import { choice } from "../options/field.js";
-import { bytes } from "../words.js";
+import { bytes, dotted } from "../words.js";
+import { isGuide, recordingsAmong } from "./sorting.js";
+import { isMono } from "./takes.js";
 
-const byName = new Intl.Collator(undefined, { numeric: true });
+const GROUPINGS = {
+  auto: ["As sorted above", "By their names, lengths and time stamps."],
+  apart: ["Different recordings", "Each file gets a job of its own."],
+  together: ["One recording", "Consecutive parts, or a mono file for each channel, in this order."],
+};
 
-/** {element, add(files), recordings(), clear()} */
+/** {element, add(entries), recordings(), clear(), count()} */
 export function chosenFiles() {
-  let files = [];
+  let entries = [];
+  let grouping = "apart";
   const list = h("ol.rows");
-
-  const apart = choice({ name: "grouping", checked: true }, "Different recordings", "Each file gets a job of its own.");
-  const together = choice(
-    { name: "grouping" },
-    "One recording",
-    "Consecutive parts, or a mono file for each channel, in this order.",
+  function regroup({ target }) {
+    grouping = target.value;
+    show(entries);
+  }
+  const choices = Object.entries(GROUPINGS).map(([value, texts]) =>
+    choice({ name: "grouping", value, onchange: regroup }, ...texts),
   );
-  const question = h("fieldset", h("legend", "What are these files?"), h("div.choices", apart, together));
+  const question = h("fieldset", h("legend", "What are these files?"), h("div.choices", choices));
   const start = h("button.primary", "Separate");
-  const element = h("div.chosen", { hidden: true }, list, question, h("div", start));
+  const clear = h("button.quiet", { type: "button", onclick: () => show([]) }, "Clear");
+  const element = h("div.chosen", { hidden: true }, list, question, h("div.actions", start, clear));
+  const recordings = () => recordingsAmong(entries, grouping);
+  const sounds = () => entries.filter((entry) => !isGuide(entry));
 
-  function show(next, focusedRow) {
-    files = next;
-    element.hidden = !files.length;
-    question.hidden = files.length < 2;
-    fill(list, files.map(row));
-    (list.children[focusedRow]?.querySelector("button") ?? start).focus();
+  /** The grouping that the files themselves suggest. */
+  function likeliest() {
+    const count = recordingsAmong(entries, "auto").length;
+    if (count < sounds().length) return "auto";
+    // A mono file is no recording by itself.
+    return count > 1 && sounds().every((entry) => isMono(entry) && entry.folder === entries[0].folder)
+      ? "together"
+      : "apart";
   }
 
-  function row(file, index) {
-    const rest = files.toSpliced(index, 1);
-    const moveUp = () => index && show(rest.toSpliced(index - 1, 0, file), index - 1);
-    return h(
-      "li.row",
-      h("div.row-text", h("strong", file.name)),
-      h("span.muted", bytes(file.size)),
-      Object.assign(iconButton("up", `Move ${file.name} up`, moveUp), { ariaDisabled: index === 0 }),
-      iconButton("close", `Remove ${file.name}`, () => show(rest, index)),
+  function show(next) {
+    entries = next;
+    const isSortable = likeliest() === "auto";
+    if (grouping === "auto" && !isSortable) grouping = likeliest();
+    for (const one of choices) one.control.checked = one.control.value === grouping;
+    choices[0].hidden = !isSortable;
+    element.hidden = !entries.length;
+    question.hidden = sounds().length < 2;
+
+    const found = recordings();
+    const used = new Set(found.flatMap(({ files, guide }) => [...files, guide]));
+    start.disabled = !found.length;
+    fill(
+      list,
+      found.map(({ files, joinedAs, guide }) => {
+        const settings = Object.entries(files[0].settings).map((pair) => pair.join(" = "));
+        const about = dotted(joinedAs && `One recording of ${files.length} ${joinedAs}`, ...settings);
+        return h(
+          "li",
+          about && h("small", about),
+          files.map((entry) => row(entry, bytes(entry.size))),
+          guide && row(guide, "Guide"),
+        );
+      }),
+      entries
+        .filter((entry) => !used.has(entry))
+        .map((entry) =>
+          h(
+            "li.unused",
+            row(entry, isGuide(entry) ? "Left out: no recording has this name" : "Left out: not of the array"),
+          ),
+        ),
     );
   }
 
-  return {
-    element,
-    add: (added) => show([...files, ...added.toSorted((one, other) => byName.compare(one.name, other.name))]),
-    recordings: () => (together.control.checked && files.length ? [files] : files.map((file) => [file])),
-    clear: () => show([]),
-  };
+  function row(entry, note) {
+    const index = entries.indexOf(entry);
+    const rest = entries.toSpliced(index, 1);
+    const above = entries.findLastIndex((other, at) => at < index && !isGuide(other));
+    const up = `Move ${entry.path} up`;
+    function change(next) {
+      show(next);
+      ([...list.querySelectorAll("button")].find((button) => button.title === up) ?? start).focus();
+    }
+    const moveUp = () => above >= 0 && change(rest.toSpliced(above, 0, entry));
+    return h(
+      "div.row",
+      h("div.row-text", h("strong", h("span.muted", entry.folder), entry.file.name)),
+      h("span.muted", note),
+      grouping === "together" &&
+        !isGuide(entry) &&
+        Object.assign(iconButton("up", up, moveUp), { ariaDisabled: above < 0 }),
+      iconButton("close", `Remove ${entry.path}`, () => change(rest)),
+    );
+  }
+
+  function add(added) {
+    entries = [...entries, ...added];
+    if (grouping !== "together" || entries.length === added.length) grouping = likeliest();
+    show(entries);
+    start.focus();
+  }
+
+  return { element, add, recordings, clear: () => show([]), count: () => entries.length };
 }

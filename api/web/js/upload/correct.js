@@ -1,22 +1,24 @@
-// Other options for an upload that was refused, without choosing its files again.
+// Other files or options for an upload that was refused, starting from those it had.
 
+import { Problem } from "../api.js";
 import { openDialog } from "../dialog.js";
 import { errorNotice } from "../notices.js";
-import { takesFiles } from "../options/field.js";
-import { optionsForm } from "../options/form.js";
+import { uploadForm } from "../options/form.js";
 import { loadSchema } from "../options/schema.js";
-import { uploads } from "./queue.js";
+import { filesOf, uploads } from "./queue.js";
 
 export async function openCorrection(item) {
-  const schema = await loadSchema();
-  const form = optionsForm(schema, {
-    names: Object.keys(schema.fields).filter((name) => !takesFiles(schema.fields[name])),
-    values: { ...item.options, ...item.answer },
-  });
+  const files = filesOf(item).filter(([, file]) => !item.problem.files?.includes(file));
+  const form = uploadForm(await loadSchema(), { values: { ...item.options, ...item.answer }, files });
+  async function send() {
+    const { file = [], extras = [] } = Object.groupBy(form.files(), ([name]) => (name === "file" ? name : "extras"));
+    if (!file.length) throw new Problem("no_file", "choose the recording");
+    uploads.correct(item, { options: form.values(), files: file.map(([, one]) => one), extras });
+  }
   openDialog({
-    title: "Change options",
+    title: "Change files or options",
     body: [errorNotice(item.problem), form.element],
     confirm: "Separate",
-    action: async () => uploads.correct(item, form.values()),
+    action: send,
   });
 }

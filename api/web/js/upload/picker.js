@@ -1,16 +1,18 @@
-// Choosing recordings and options. One file with the options closed needs no further click.
+// Choosing recordings and options. One file with no options set needs no further click.
 
 import { Problem } from "../api.js";
 import { h, icon } from "../dom.js";
 import { errorSlot } from "../notices.js";
-import { optionsForm } from "../options/form.js";
+import { uploadForm } from "../options/form.js";
 import { loadSchema } from "../options/schema.js";
 import { chosenFiles } from "./chosen.js";
 import { acceptDrops } from "./drop.js";
 import { uploads } from "./queue.js";
 import { loadSample, SAMPLES } from "./samples.js";
+import { examine } from "./sorting.js";
 
-export function picker(signal) {
+/** {element, takeDrops(signal), isInUse()} */
+export function picker() {
   const [errors, chosen] = [errorSlot(), chosenFiles()];
   const changes = h("span.badge", { hidden: true });
   const more = h("details.more", h("summary", "More options", changes));
@@ -18,51 +20,67 @@ export function picker(signal) {
 
   async function drawOptions() {
     const schema = await loadSchema();
-    options ??= optionsForm(schema, { names: Object.keys(schema.fields).filter((name) => name !== "file") });
+    options ??= uploadForm(schema, { without: "file" });
     more.append(options.element);
   }
 
+  const given = () => Object.fromEntries(Object.entries(options?.values() ?? {}).filter(([, value]) => value));
+  const extras = () => options?.files() ?? [];
   function countChanges() {
-    const count = options ? Object.values(options.values()).filter(Boolean).length + options.files().length : 0;
+    const count = Object.keys(given()).length + extras().length;
     changes.textContent = `${count} set`;
     changes.hidden = !count;
   }
 
+  /** Options hold for what they were set for, and not for the next drop. */
+  function send(recordings) {
+    uploads.add(recordings);
+    more.open = false;
+    options?.element.remove();
+    options = null;
+    countChanges();
+  }
+
   async function start() {
-    const [recordings, extras] = [chosen.recordings(), options?.files() ?? []];
+    const recordings = chosen.recordings();
     if (!recordings.length) return;
-    if (recordings.length > 1 && extras.length) {
+    if (recordings.length > 1 && extras().length) {
       throw new Problem(
         "invalid_option",
         "reference voices and a guide belong to one recording; send each with its own",
       );
     }
     chosen.clear();
-    more.open = false;
-    uploads.add(recordings, extras, options?.values() ?? {});
-    options?.clearFiles();
-    countChanges();
+    send(recordings.map(withOptions));
   }
 
-  function take(files) {
-    if (!files.length) return;
-    chosen.add(files);
-    if (chosen.recordings().flat().length === 1 && !more.open) form.requestSubmit();
+  function withOptions({ files, guide }) {
+    const isGuided = guide && !extras().some(([name]) => name === "rttm");
+    return {
+      files: files.map((entry) => entry.file),
+      extras: isGuided ? [...extras(), ["rttm", guide.file]] : extras(),
+      options: { ...given(), ...files[0].settings },
+    };
+  }
+
+  async function take(finding) {
+    errors.show(null);
+    const entries = await examine(await finding);
+    if (!entries.length) throw new Problem("no_file", "no recording was found in what you dropped, nor in its folders");
+    chosen.add(entries);
+    if (chosen.count() === 1 && !more.open && changes.hidden) form.requestSubmit();
   }
 
   function sampleButton([name, label]) {
-    async function send() {
-      if (!form.reportValidity()) return;
-      const { file, extras } = await loadSample(name);
-      more.open = false;
-      uploads.add([[file]], extras, options?.values() ?? {});
+    async function sendSample() {
+      if (form.reportValidity()) send([{ ...(await loadSample(name)), options: given() }]);
     }
-    return h("button", { type: "button", onclick: errors.guarded(send) }, icon("play"), label);
+    return h("button", { type: "button", onclick: errors.guarded(sendSample) }, icon("play"), label);
   }
 
   const input = h("input.unseen", { type: "file", multiple: true });
   input.addEventListener("change", () => {
-    take([...input.files]);
+    if (input.files.length) take([...input.files].map((file) => ({ file, folder: "" }))).catch(errors.report);
     input.value = "";
   });
   const zone = h(
@@ -84,6 +102,9 @@ export function picker(signal) {
   more.addEventListener("toggle", () => more.open && !options && drawOptions().catch(errors.report));
   // A browser cannot point at a bad value that is folded away.
   form.addEventListener("invalid", () => (more.open = true), { capture: true });
-  acceptDrops(zone, take, signal);
-  return { element: form, isInUse: () => more.open || chosen.recordings().length > 0 };
+  return {
+    element: form,
+    takeDrops: (signal) => acceptDrops(zone, (finding) => take(finding).catch(errors.report), signal),
+    isInUse: () => more.open || chosen.count() > 0,
+  };
 }

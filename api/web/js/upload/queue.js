@@ -1,7 +1,9 @@
 // Uploads, one at a time. They carry on while other views are open.
 
-import { createJob, getAccount, newIdempotencyKey, Problem } from "../api.js";
-import { bytes } from "../words.js";
+import { refreshAccount } from "../account.js";
+import { createJob, newIdempotencyKey, Problem, session, toForm } from "../api.js";
+import { PAGE_DEFAULTS } from "../options/schema.js";
+import { bytes, filesTitle } from "../words.js";
 
 /** Fires "change", and "accepted" with {job, wasAlone}. An item is "waiting", "sending" or "refused". */
 class Uploads extends EventTarget {
@@ -12,26 +14,28 @@ class Uploads extends EventTarget {
     return this.items.filter((item) => item.state !== "refused");
   }
 
-  /** `recordings` holds each one's files. `extras` are [field, file] pairs, and null `options` are left out. */
-  add(recordings, extras, options) {
-    for (const files of recordings) {
-      const size = [...files, ...extras.map(([, file]) => file)].reduce((sum, file) => sum + file.size, 0);
-      const item = { files, extras, options, size, key: newIdempotencyKey(), isOneOfMany: recordings.length > 1 };
-      this.items.push(item);
-      this.send(item);
+  /** A recording is {files, extras, options}. `extras` are [field, file] pairs, and null options are left out. */
+  add(recordings) {
+    const drop = { isOfMany: recordings.length > 1 };
+    for (const recording of recordings) {
+      this.items.push({ drop });
+      this.send(this.items.at(-1), recording);
     }
   }
 
-  /** `answer` holds the options that the user gave when asked. It stays for later tries. */
-  send(item, answer = item.answer) {
-    this.#change(item, { state: "waiting", share: 0, problem: null, answer, controller: new AbortController() });
+  /** Without `changes` it is the same request again, which makes no second job. `answer` adds to the options. */
+  send(item, changes) {
+    if (changes) Object.assign(item, changes, { key: newIdempotencyKey() });
+    const size = filesOf(item).reduce((sum, [, file]) => sum + file.size, 0);
+    this.#change(item, { state: "waiting", size, share: 0, problem: null, controller: new AbortController() });
     this.#turn = this.#turn.then(() => this.#upload(item));
   }
 
-  /** Sends `item` with other options, and with it all that were chosen together and refused for the same reason. */
-  correct(item, options) {
-    const isAlike = (one) => one.options === item.options && one.problem?.message === item.problem.message;
-    for (const one of this.items.filter(isAlike)) this.send(Object.assign(one, { options }), {});
+  /** Sends `item` changed. Its new options also go to all of its drop that had the same ones, and the same refusal. */
+  correct(item, { options, ...files }) {
+    const likeness = (one) => JSON.stringify([one.options, one.problem?.message]);
+    const alike = this.items.filter((one) => one.drop === item.drop && likeness(one) === likeness(item));
+    for (const one of alike) this.send(one, { options, answer: null, ...(one === item && files) });
   }
 
   remove(item) {
@@ -45,12 +49,18 @@ class Uploads extends EventTarget {
     try {
       signal.throwIfAborted();
       await checkRoom(item.size);
+      await checkFiles(item);
       this.#change(item, { state: "sending", startedAt: performance.now() });
       const job = await createJob(formOf(item), item.key, signal, (share) => this.#change(item, { share }));
       this.remove(item);
-      const wasAlone = !item.isOneOfMany && !this.unsent.length;
+      const wasAlone = !item.drop.isOfMany && !this.unsent.length;
       this.dispatchEvent(new CustomEvent("accepted", { detail: { job, wasAlone } }));
-    } catch (problem) {
+    } catch (error) {
+      // A browser reports a file that it cannot read as a lost connection.
+      const problem = await checkFiles(item).then(
+        () => error,
+        (gone) => gone,
+      );
       if (!signal.aborted) this.#change(item, { state: "refused", problem });
     }
   }
@@ -63,7 +73,7 @@ class Uploads extends EventTarget {
 
 /** Asked first, because a browser may show a refusal in the middle of an upload as a lost connection. */
 async function checkRoom(size) {
-  const account = await getAccount();
+  const account = await refreshAccount();
   if (size > account.max_bytes) {
     throw new Problem("too_large", `this upload is ${bytes(size)}, and the limit is ${bytes(account.max_bytes)}`);
   }
@@ -76,16 +86,31 @@ async function checkRoom(size) {
   }
 }
 
-function formOf({ files, extras, options, answer }) {
-  const [form, fields] = [new FormData(), Object.entries({ ...options, ...answer })];
-  for (const [name, value] of [...fields, ...extras, ...files.map((file) => ["file", file])]) {
-    if (value !== null) form.append(name, value);
+/** Its problem lists the unreadable ones as `files`. */
+async function checkFiles(item) {
+  const files = [];
+  for (const [, file] of filesOf(item)) {
+    const reader = file.stream().getReader();
+    await reader.read().then(
+      () => reader.cancel(),
+      () => files.push(file),
+    );
   }
-  return form;
+  if (!files.length) return;
+  const message = `the file ${filesTitle(files)} can no longer be read where it was chosen; choose it again`;
+  throw Object.assign(new Problem("file_gone", message), { files });
+}
+
+export const filesOf = ({ files, extras }) => [...extras, ...files.map((file) => ["file", file])];
+
+function formOf(item) {
+  const given = Object.entries({ ...item.options, ...item.answer }).filter(([, value]) => value !== null);
+  return toForm([...Object.entries({ ...PAGE_DEFAULTS, ...Object.fromEntries(given) }), ...filesOf(item)]);
 }
 
 export const uploads = new Uploads();
 
+session.addEventListener("replaced", () => uploads.items.forEach((item) => uploads.remove(item)));
 addEventListener("beforeunload", (event) => {
   if (uploads.unsent.length) event.preventDefault();
 });

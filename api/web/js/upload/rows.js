@@ -29,13 +29,14 @@ export function uploadList(signal) {
 
 function row(item) {
   const title = filesTitle(item.files);
-  const [status, trouble] = [h("span.muted"), h("div.slot")];
+  const [name, status, trouble] = [h("strong"), h("span.muted"), h("div.slot")];
   const bar = h("progress", { "aria-label": `Upload of ${title}` });
   const remove = iconButton("close", `Remove the upload of ${title}`, () => uploads.remove(item));
   let shownProblem = null;
   return {
-    element: h("li", h("div.row", h("div.row-text", h("strong", title), status), remove), bar, trouble),
+    element: h("li", h("div.row", h("div.row-text", name, status), remove), bar, trouble),
     update() {
+      setText(name, filesTitle(item.files));
       setText(status, statusOf(item));
       bar.hidden = item.state === "refused";
       bar.value = item.share;
@@ -58,15 +59,27 @@ function statusOf({ state, share, size, startedAt }) {
 
 function remedy(item) {
   const { problem } = item;
-  if (problem.isPassing || WORTH_RETRYING.includes(problem.code))
-    return errorNotice(problem, h("button", { onclick: () => uploads.send(item) }, "Try again"));
-  if (OPTION_CODES.includes(problem.code)) {
-    const errors = errorSlot();
-    const change = h("button", { onclick: errors.guarded(() => openCorrection(item)) }, "Change options");
-    return [errorNotice(problem, change), errors.element, questions.get(item)];
+  if (problem.code === "ambiguous_format") {
+    questions.set(
+      item,
+      formatQuestion(problem.message, (answer) => uploads.send(item, { answer })),
+    );
+    return questions.get(item);
   }
-  if (problem.code !== "ambiguous_format") return [errorNotice(problem), questions.get(item)];
-  const question = formatQuestion(problem.message, (answer) => uploads.send(item, answer));
-  questions.set(item, question);
-  return question;
+  const errors = errorSlot();
+  function sendApart() {
+    uploads.remove(item);
+    uploads.add(item.files.map((file) => ({ files: [file], extras: [], options: item.options })));
+  }
+  const ways = h(
+    "div.actions",
+    (problem.isPassing || WORTH_RETRYING.includes(problem.code)) &&
+      h("button", { onclick: () => uploads.send(item) }, "Try again"),
+    problem.code === "parts_mismatch" &&
+      !item.extras.length &&
+      h("button", { onclick: sendApart }, "Send each by itself"),
+    h("button", { onclick: errors.guarded(() => openCorrection(item)) }, "Change files or options"),
+  );
+  const isAnswerRefused = OPTION_CODES.includes(problem.code) && item.answer;
+  return [errorNotice(problem, ways), errors.element, isAnswerRefused && questions.get(item)];
 }

@@ -5,9 +5,13 @@ import { picker } from "../upload/picker.js";
 import { uploads } from "../upload/queue.js";
 import { uploadList } from "../upload/rows.js";
 
+/** One for the page's life, so that chosen files and options outlast a look at a job. */
+const chooser = picker();
+
 export async function homeView(context) {
   const { root, signal } = context;
-  const [chooser, jobs] = [picker(signal), jobList(context)];
+  const jobs = jobList(context);
+  chooser.takeDrops(signal);
   fill(
     root,
     h(

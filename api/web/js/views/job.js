@@ -10,9 +10,12 @@ import { warningNotice } from "../notices.js";
 import { persistently } from "../polling.js";
 import { detailsCard } from "../result/details.js";
 import { downloadsCard } from "../result/downloads.js";
+import { extraButtons } from "../result/extras.js";
+import { saveNamesBeforeDownloads } from "../result/naming.js";
 import { openSession } from "../result/session.js";
 import { scoresCard } from "../result/scores.js";
 import { stage } from "../result/stage.js";
+import { transcriptCard } from "../result/transcript.js";
 import { transport } from "../result/transport.js";
 import { jobTitle, percent } from "../words.js";
 
@@ -35,15 +38,21 @@ export async function jobView(context, id) {
   }
   document.title = `${jobTitle(job)} · unmingle`;
   const others = otherRuns(job, signal);
-  fill(root, jobHeader(job), job.result ? await resultBody(job, others, context) : [endedPanel(job), others]);
+  fill(
+    root,
+    job.result ? await resultBody(job, others, context) : [jobHeader(job), await endedPanel(job, context), others],
+  );
 }
 
 async function resultBody(job, others, context) {
   const session = await openSession([job], context);
   const [run] = session.runs;
+  saveNamesBeforeDownloads(run, context.signal);
   return [
+    jobHeader(job, extraButtons(run, session.schema)),
     job.result.warnings.map(warningNotice),
     h("section.card.studio", { "aria-label": "Player" }, stage(run, session), transport(session)),
+    transcriptCard(run, session),
     others,
     scoresCard(run),
     h("div.columns", downloadsCard(run), detailsCard(job)),

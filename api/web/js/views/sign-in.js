@@ -1,6 +1,7 @@
+import { account } from "../account.js";
 import { Problem, signIn } from "../api.js";
 import { fill, h } from "../dom.js";
-import { errorSlot } from "../notices.js";
+import { errorSlot, warningNotice } from "../notices.js";
 
 export function signInView({ root }, onSignedIn) {
   const errors = errorSlot();
@@ -21,6 +22,7 @@ export function signInView({ root }, onSignedIn) {
       "form.card.sign-in",
       { onsubmit: errors.guarded(submit) },
       h("h1", "Sign in"),
+      account && warningNotice({ code: "signed_out", message: whySignedOut() }),
       h(
         "p.muted",
         "This service needs a key. Whoever runs it can make you one with ",
@@ -34,3 +36,8 @@ export function signInView({ root }, onSignedIn) {
   );
   input.focus();
 }
+
+const whySignedOut = () =>
+  account.keys_required
+    ? `the key “${account.name}” was revoked or replaced, or its session has ended`
+    : "this service needed no key until one was made just now";
