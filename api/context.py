@@ -1,6 +1,7 @@
 """What routes are handed."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 from fastapi import Depends, Path, Request
 from fastapi.security import HTTPBearer
@@ -8,7 +9,7 @@ from sqlalchemy import Row
 
 from jobs import queries
 from jobs.backend import Backend
-from jobs.errors import no_such_job
+from jobs.errors import Refusal, no_such_job, no_such_person
 
 ID_PATTERN = r"^[0-9a-f]{32}$"
 
@@ -27,13 +28,17 @@ Service = Annotated[Backend, Depends(_backend)]
 Owner = Annotated[str, Depends(_owner)]
 
 
-async def _job_id(job_id: Annotated[str, Path(alias="id")]) -> str:
-    if not (job_id.isascii() and job_id.isalnum()):
-        raise no_such_job()
-    return job_id
+def _id_in_path(not_found: Callable[[], Refusal]) -> Any:
+    async def checked(text: Annotated[str, Path(alias="id")]) -> str:
+        if not (text.isascii() and text.isalnum()):
+            raise not_found()
+        return text
+
+    return Depends(checked)
 
 
-JobId = Annotated[str, Depends(_job_id)]
+JobId = Annotated[str, _id_in_path(no_such_job)]
+PersonId = Annotated[str, _id_in_path(no_such_person)]
 
 
 def _own_job(backend: Service, owner: Owner, job_id: JobId) -> Row:

@@ -61,7 +61,8 @@ def from_rerun(backend: Backend, job: Row, key: str | None, fields: RerunFields,
 
     with queries.unless_deleted(backend.engine, job):
         content = job.upload_id + (upload.content_digest if upload.inputs else "")
-        rest = {"duration": job.duration, "parent": job, "earlier": _with_given_names(backend, job)}
+        earlier = _with_given_names(backend, job, same_guide="rttm-1" in kept)
+        rest = {"duration": job.duration, "parent": job, "earlier": earlier}
         new = _new_job(backend, job.owner, key, fields, content, inputs, fields.options, **rest)
         return submission.create(backend, new, fill)
 
@@ -106,14 +107,14 @@ def _kept_inputs(job: Row, fields: RerunFields, added: Sequence[InputFile]) -> d
     }
 
 
-def _with_given_names(backend: Backend, job: Row) -> Result | None:
+def _with_given_names(backend: Backend, job: Row, *, same_guide: bool) -> Result | None:
     """The result whose names a rerun keeps. A job that has none passes on those of the upload's latest."""
     if job.status != "succeeded":
         latest = queries.newest(backend.engine, job.owner, limit=1, upload_id=job.upload_id, status="succeeded")
-        return _with_given_names(backend, latest[0]) if latest else None
+        return _with_given_names(backend, latest[0], same_guide=False) if latest else None
     result, guide = results.get(backend.engine, job.id), b""
     for name, file in by_stored_name(inputs_of(job)).items():
-        if file.role == "rttm":
+        if file.role == "rttm" and not same_guide:
             guide = b"".join(backend.storage.read(f"{holdings.input_folder(job)}/{name}", 0, file.size))
     for talker in result.talkers:  # A guide's labels were not given by hand, and must not outrank the next guide's.
         if talker.name and re.search(rb"\s%b(\s|$)" % re.escape(talker.name.encode()), guide):

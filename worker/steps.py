@@ -72,7 +72,7 @@ class Steps:
         if not all((folder / name).exists() for name in names):  # Storing in S3 leaves what was fetched in place.
             folder = self._storage.fetch(work.input_folder, names, scratch / "input")
         with ThreadPoolExecutor(8) as pool:
-            known = list(filter(None, pool.map(lambda person: self._person(*person), people)))
+            known = list(filter(None, pool.map(lambda person: self._person(scratch, *person), people)))
         return separate(
             out=scratch / OUT,
             options=Options.parse(work.options),
@@ -107,9 +107,9 @@ class Steps:
     def store(self, job_id: str, scratch: Path, kind: str, folder: str) -> None:
         self._storage.put(folder, list((scratch / kind).iterdir()))
 
-    def _person(self, person_id: str, name: str, model: str) -> Person | None:
+    def _person(self, scratch: Path, person_id: str, name: str, model: str) -> Person | None:
         try:
-            pieces = self._storage.read(f"{holdings.person_folder(person_id)}/{holdings.VOICEPRINT}", 0, 2**16)
-            return Person(name, Voiceprint(model, b"".join(pieces)))
+            folder = self._storage.fetch(holdings.person_folder(person_id), [holdings.VOICEPRINT], scratch / person_id)
+            return Person(name, Voiceprint(model, (folder / holdings.VOICEPRINT).read_bytes()))
         except FileNotFoundError:  # Deleted this moment.
             return None

@@ -27,7 +27,7 @@ def _in_utc(moment: datetime) -> datetime:
         raise ValueError("it must lie between the years 1 and 9999") from None
 
 
-Moment = Annotated[datetime, AfterValidator(_in_utc)]
+UtcTime = Annotated[datetime, AfterValidator(_in_utc)]
 BatchLabel = Annotated[Label, Path()]
 
 
@@ -41,8 +41,8 @@ class Filters(BaseModel):
     search: Annotated[str, Field(max_length=255), OneLine] | None = Field(
         None, description="A part of the recording's file name or of the batch label, in any letter case."
     )
-    created_after: Moment | None = Field(None, description="From this date or time on. UTC unless it says otherwise.")
-    created_before: Moment | None = Field(None, description="Up to this date or time, which is left out.")
+    created_after: UtcTime | None = Field(None, description="From this date or time on. UTC unless it says otherwise.")
+    created_before: UtcTime | None = Field(None, description="Up to this date or time, which is left out.")
     limit: int = Field(50, ge=1, le=500)
     cursor: str | None = Field(None, pattern=ID_PATTERN, description="The last page's `next_cursor`.")
 

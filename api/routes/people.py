@@ -1,14 +1,13 @@
 """People whose voices are kept, so that later jobs name them."""
 
 from pathlib import PurePosixPath
-from typing import Annotated
 
-from fastapi import APIRouter, Depends, Path, Request, Response
+from fastapi import APIRouter, Request, Response
 from sqlalchemy import Row
 from starlette.concurrency import run_in_threadpool
 
 from api import bodies, problems
-from api.context import Owner, Service
+from api.context import Owner, PersonId, Service
 from api.documents import People, Person
 from api.forms import NewPerson, PersonName
 from api.uploads import Upload
@@ -18,22 +17,13 @@ from dsp.limits import Limits
 from dsp.people import Voiceprint, voiceprint_of_sample, voiceprint_of_talker
 from jobs import people, queries, results
 from jobs.backend import Backend
-from jobs.errors import no_such_person, no_such_talker
+from jobs.errors import no_such_talker
 from jobs.inputs import stored_names
 from jobs.storage import attempt_folder
 
 _ONE_SAMPLE = Limits(max_bytes=2**28, max_parts=1, max_references=0)  # It is outside the quota.
 
 router = APIRouter(prefix="/v1/people", tags=["people"], responses=problems.documented(404))
-
-
-async def _person_id(person_id: Annotated[str, Path(alias="id")]) -> str:
-    if not (person_id.isascii() and person_id.isalnum()):
-        raise no_such_person()
-    return person_id
-
-
-PersonId = Annotated[str, Depends(_person_id)]
 
 
 @router.get("")

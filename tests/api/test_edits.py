@@ -152,11 +152,14 @@ def test_a_rerun_keeps_given_names_whatever_the_rotation_and_through_a_canceled_
     assert json.loads(server.downloads(job)["result.json"]) == job["result"]
 
 
+@pytest.mark.slow
 def test_a_new_guide_outranks_the_old_guides_labels_but_not_given_names(server):
     first = server.succeeded(server.submit(SAMPLES / "b-format.flac", more_files=[guide("S0", "S1")]))
     name(server, first, {"talker-1": "Anna"})
     second = made(server, first, "rerun", files=[guide("A", "Ben")])
     assert [talker["name"] for talker in second["result"]["talkers"]][:2] == ["Anna", "Ben"]
+    name(server, second, {"talker-1": "Ben", "talker-2": "A"})
+    assert [talker["name"] for talker in made(server, second, "rerun")["result"]["talkers"]][:2] == ["Ben", "A"]
 
 
 def test_a_rerun_drops_a_reference_and_takes_new_files(idle_server, tiny_recording):

@@ -9,9 +9,7 @@ from sqlalchemy import event
 
 from api.app import create_app
 from dsp.result import Input, Output, PlacedSegment, Result, Scores, Talker
-from jobs import accounts, attempts, endings, folders, queries, results, schema, storage
-from jobs.backend import Backend
-from jobs.settings import Settings
+from jobs import attempts, endings, folders, queries, results, storage
 from tests.support.programs import eventually
 
 RESULT = Result(
@@ -29,15 +27,6 @@ RESULT = Result(
         )
     ],
 )
-
-
-@pytest.fixture
-def backend(database_url, tmp_path):
-    backend = Backend.open(Settings(data_dir=tmp_path / "data", database_url=database_url))
-    schema.migrate(backend.engine)
-    accounts.ensure_local(backend.engine)
-    yield backend
-    backend.engine.dispose()
 
 
 @pytest.fixture
