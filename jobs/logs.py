@@ -9,6 +9,7 @@ from pythonjsonlogger.json import JsonFormatter
 from jobs.settings import Settings
 
 _SECRETS = re.compile(r"\bum_[0-9a-f]{8,}|whsec_[\w+/=]+|(?<=://)[^/\s@]+(?=@)")
+_QUERIES = re.compile(r"""(://[^\s"?]*\?)[^\s"\\]+""")  # That of a presigned URL is a credential.
 _FOLDERS = re.compile(r"""(?<=File )(\\?")[^"]*/|(?<=[\s'"(=])/(?:[^\s'"/\\]+/)+""")
 
 
@@ -22,7 +23,7 @@ class _Scrubbed(logging.Formatter):
         line = self._inner.format(record)
         for text in self._hidden:
             line = line.replace(text, "...")
-        return _FOLDERS.sub(r"\1.../", _SECRETS.sub("...", line))
+        return _FOLDERS.sub(r"\1.../", _SECRETS.sub("...", _QUERIES.sub(r"\1...", line)))
 
 
 class _Plain(logging.Formatter):
