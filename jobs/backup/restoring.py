@@ -13,7 +13,7 @@ from jobs.backend import Backend
 from jobs.backup import layout
 from jobs.errors import Fault, Refusal
 from jobs.scratch import ScratchFolder
-from jobs.storage import Storage
+from jobs.storage import Storage, job_folder
 
 
 def restore(backend: Backend, folder: Path, *, replace: bool) -> layout.Contents:
@@ -90,6 +90,7 @@ def _swap_rows(saved: Connection, live: Connection, replace: bool) -> None:
     database.allow_idling(live)
     _holds_data(live, replace)
     restored = {folder for key in layout.stored_keys(saved) for folder in key.parents}
+    restored |= {PurePosixPath(job_folder(job_id)) for job_id in saved.scalars(select(tables.jobs.c.id))}
     replaced = {folder for key in layout.stored_keys(live) for folder in (layout.owner_folder(key), key.parent)}
     for table in reversed(tables.metadata.sorted_tables):
         live.execute(delete(table))
