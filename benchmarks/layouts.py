@@ -21,7 +21,7 @@ from dsp.arrays import BFormat, Omnis, unit_vectors
 from dsp.errors import InputError
 from dsp.limits import Limits
 from dsp.options import Options
-from dsp.read.layouts import ORDERS, to_ambix
+from dsp.read.ambisonics import ORDERS, to_ambix
 from dsp.read.load import load
 from dsp.read.precheck import precheck
 from dsp.separation import BASE_RATE

@@ -12,9 +12,10 @@ from dsp.devices import DEVICES, devices_with
 from dsp.errors import InputError
 from dsp.options import Options
 from dsp.options.recording import FEWEST_CHANNELS
+from dsp.read.ambisonics import B_FORMATS, ORDERS, own_order
 from dsp.read.file import Tags
 from dsp.read.fileset import FileSet
-from dsp.read.layouts import B_FORMATS, ORDERS, own_order
+from dsp.read.unplugged import plugged_in
 from dsp.result import Notice
 
 # Mixed-order FuMa files by their channel count. Those with 5 and 7 are horizontal.
@@ -53,9 +54,11 @@ class ChannelMap:
 def map_channels(recording: FileSet, options: Options) -> ChannelMap:
     available, playback = _available_channels(recording, options)
     stated = "array" if options.positions else options.format
+    declared = _declared(recording, available, chosen=bool(options.channels))
+    if not declared and not options.channels:
+        available = _without_unplugged(recording, available, stated, options)
     if stated == "auto" and options.side_cm and len(available) == 3:
         stated = "triangle"
-    declared = _declared(recording, available, chosen=bool(options.channels))
 
     if stated == "auto":
         mapped = declared or _undeclared(recording, available)
@@ -101,6 +104,23 @@ def _available_channels(recording: FileSet, options: Options) -> tuple[tuple[int
         message = f"playback_channels leaves {len(microphones)} channels of {recording.name}, and at least 3 are needed"
         raise InputError("too_few_channels", message)
     return tuple(number - 1 for number in microphones), tuple(number - 1 for number in playback)
+
+
+def _without_unplugged(
+    recording: FileSet, available: tuple[int, ...], stated: str, options: Options
+) -> tuple[int, ...]:
+    """Where there are more channels than the format takes, and the surplus is empty."""
+    takes = len(options.positions or ()) or (3 if stated == "triangle" or options.side_cm else 4)
+    if len(available) <= takes or options.device:
+        return available
+    live = plugged_in(recording, available)
+    if takes == 3 or stated == "array":
+        return live if len(live) == takes else available
+    # An axis of B-format may be silent, so four in a row stay together.
+    in_a_row = available[available.index(live[0]) :][:takes] if live else ()
+    if len(in_a_row) == takes and set(live) <= set(in_a_row):
+        return in_a_row
+    return live if FEWEST_CHANNELS <= len(live) <= takes else available
 
 
 def _declared(recording: FileSet, available: tuple[int, ...], *, chosen: bool) -> ChannelMap | None:

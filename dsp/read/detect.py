@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dsp.read.layouts import B_FORMATS, own_order, stood_upright, to_ambix
+from dsp.read.ambisonics import B_FORMATS, own_order, stood_upright, to_ambix
 from dsp.read.sample import SoundSample, coherence
 
 SPACED = "spaced"
@@ -23,7 +23,7 @@ MIXED_UP = "mixed-up"
 """FuMa's order at AmbiX's levels. It is no convention, but editors export it."""
 
 # By how much the best reading must beat a rival to be used, to be used without a warning, and to contradict it.
-_DECISIVE_LEAD, _CERTAIN_LEAD, _CONTRADICTING_LEAD = 2.0, 5.0, 5.5
+_DECISIVE_LEAD, _CERTAIN_LEAD, _CONTRADICTING_LEAD = 2.0, 3.0, 5.5
 # A reading's own cost: up to the first it fits well, up to the second it may be used, and past the third it is out.
 _GOOD_COST, _USABLE_COST, _HOPELESS_COST = 2.5, 5.0, 9.0
 _FEWEST_ONSETS, _MOST_CELLS = 30, 2500
@@ -34,7 +34,7 @@ _CAPSULE_SLACK_DB, _HORIZONTAL_SLACK_DB = 6.0, 2.0
 _SEATED_DEG, _ELEVATION_SPREAD_DEG = 20.0, 7.0
 # High, so that one talker among several is enough to show that an axis is not the vertical.
 _ELEVATION_QUANTILE = 0.8
-_COST_OF_RARITY = {"n3d": 1.0, MIXED_UP: 0.3}
+_COST_OF_RARITY = {"n3d": 1.0, MIXED_UP: 1.0}
 _COST_OF_HORIZONTAL_N3D, _COST_BESIDE_CAPSULES = 4.0, 3.0
 # Directness is 1 for a single plane wave, and about 0.2 between unrelated channels.
 _COINCIDENT_DIRECTNESS, _ANECHOIC_DIRECTNESS = 0.6, 0.8
@@ -42,6 +42,9 @@ _LOW_BAND_HZ, _HIGH_BAND_HZ = 400, 1500
 _SPACED_COHERENCE, _LEAST_DIFFERENCE = 0.5, 0.003
 # How many times less alike the channels are in the high band: from the first it may be spacing, from the second it is.
 _SPACED_GROWTH, _SURELY_SPACED_GROWTH = 2.5, 10.0
+# By the number of channels: how alike each two must be in the low band, and how much of their high band must be a
+# quarter of a turn out of phase. Spacing makes that a half. Among four, A-format's capsules are a little apart too.
+_SPACED_PAIR, _SPACED_THREE, _SPACED_FOUR = (0.9, 0.42), (0.3, 0.35), (0.3, 0.42)
 
 
 @dataclass(frozen=True)
@@ -52,9 +55,8 @@ class Verdict:
 
     @property
     def candidates(self) -> list[str]:
-        """The layouts that fit about as well as the best, best first. Having no convention, `MIXED_UP` loses a tie."""
-        close = self._within(_DECISIVE_LEAD)
-        return close[:1] + [layout for layout in close[1:] if layout != MIXED_UP]
+        """The layouts that fit about as well as the best, best first."""
+        return self._rivals(_DECISIVE_LEAD)
 
     @property
     def decided(self) -> str | None:
@@ -65,10 +67,16 @@ class Verdict:
     @property
     def runners_up(self) -> list[str]:
         """Other layouts that are less likely, but not out of the question."""
-        return self._within(_CERTAIN_LEAD)[1:]
+        return self._rivals(_CERTAIN_LEAD)[1:]
 
     def contradicts(self, layout: str) -> bool:
         return bool(self.costs) and layout not in self._within(_CONTRADICTING_LEAD)
+
+    def _rivals(self, lead: float) -> list[str]:
+        """`MIXED_UP` loses any tie, as it is no convention. It differs from AmbiX only in the directions it gives."""
+        close = self._within(lead)
+        beaten = (MIXED_UP, "ambix") if close[:1] == [MIXED_UP] else (MIXED_UP,)
+        return close[:1] + [layout for layout in close[1:] if layout not in beaten]
 
     def _within(self, lead: float) -> list[str]:
         ranked = sorted(self.costs, key=self.costs.__getitem__)
@@ -92,9 +100,9 @@ def judge(sample: SoundSample, matrices: Mapping[str, np.ndarray]) -> Verdict:
     telling = sample.onsets & (sample.band_hertz > _LOW_BAND_HZ)
     if np.count_nonzero(telling) < _FEWEST_ONSETS:
         return Verdict({})
-    growth, signs = _growth_of_differences(sample)
-    if growth > _SURELY_SPACED_GROWTH:
+    if sounds_spaced(sample):
         return Verdict({SPACED: 0})
+    growth, signs = _growth_of_differences(sample)
     # Only in the high band do microphones a few centimetres apart fall out of phase.
     high = telling & (sample.band_hertz > _HIGH_BAND_HZ)
     if growth > _SPACED_GROWTH and np.count_nonzero(high) >= _FEWEST_ONSETS:
@@ -152,6 +160,31 @@ def _cell_measures(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarra
     intensity = np.square((cells[0].conj() * cells[1:]).real.sum(axis=-1)) + 1e-30
     directional = power[1:].sum(axis=0)
     return 10 * np.log10(directional / power[0]), intensity.sum(axis=0) / (power[0] * directional), intensity
+
+
+def directness(sample: SoundSample) -> float:
+    """How much the sounds that begin are like plane waves, from 0 to 1, if the first channel is W."""
+    cells = sample.cells(sample.onsets & (sample.band_hertz > _LOW_BAND_HZ))
+    return float(_cell_measures(cells)[1].mean()) if cells.size else 0
+
+
+def sounds_spaced(sample: SoundSample) -> bool:
+    """Whether some of the channels surely are omnis a little apart, whatever the others hold."""
+    if sample.channels < 2 or np.count_nonzero(sample.onsets & (sample.band_hertz > _LOW_BAND_HZ)) < _FEWEST_ONSETS:
+        return False
+    if _growth_of_differences(sample)[0] > _SURELY_SPACED_GROWTH:
+        return True
+    cells = sample.cells(sample.onsets & (sample.band_hertz > _HIGH_BAND_HZ))
+    if cells.shape[1] < _FEWEST_ONSETS:
+        return False
+    cross = np.einsum("icb,jcb->ijc", cells, cells.conj())
+    quadrature = np.square(cross.imag).sum(axis=-1) / (np.square(np.abs(cross)).sum(axis=-1) + 1e-20)
+    low = np.abs(coherence(sample.covariance(sample.lively, high_hz=_LOW_BAND_HZ)).real)
+    pairs = np.triu_indices(sample.channels, 1)
+    low, quadrature = low[pairs], quadrature[pairs]
+    one_pair = (low > _SPACED_PAIR[0]) & (quadrature > _SPACED_PAIR[1])
+    alike, turned = {2: _SPACED_PAIR, 3: _SPACED_THREE}.get(sample.channels, _SPACED_FOUR)
+    return bool(one_pair.any() or (low.min() > alike and quadrature.mean() > turned))
 
 
 def polarities(sample: SoundSample) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The files of one recording as a single stream: consecutive parts, or one mono file for each channel."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -48,7 +48,7 @@ class FileSet:
         """The same, if decoding cannot find more."""
         return self.seconds if all(file.exact and not file.cut for file in self.files) else None
 
-    def blocks(self, picks: Sequence[int], notices: list[Notice]) -> Blocks:
+    def blocks(self, picks: Sequence[int], notices: list[Notice]) -> Generator[np.ndarray, None, None]:
         """The picked channels from start to end. Damage that only decoding shows is added to `notices`."""
         if self.one_per_channel:
             yield from _side_by_side([_whole(self.files[pick], notices) for pick in picks])

@@ -14,7 +14,8 @@ from dsp.options import Options
 from dsp.progress import Progress, part
 from dsp.read.decode import decode
 from dsp.read.fileset import FileSet
-from dsp.read.identify import Layout, identify
+from dsp.read.identify import identify
+from dsp.read.layout import Layout
 from dsp.read.playback import FarEnd
 from dsp.read.precheck import Prechecked, check_length
 from dsp.read.sample import SoundSample
@@ -65,17 +66,17 @@ def load(checked: Prechecked, options: Options, scratch: NewScratch, limits: Lim
     if far_end:
         microphones = far_end.cancelled_in(microphones, rate, scratch, part(progress, decoded_by, 1))
         loudness = step_powers(microphones, rate // 4)
-    layout = identify(mapped, SoundSample.of(microphones, rate, loudness), options)
+    layout = identify(recording, mapped, SoundSample.of(microphones, rate, loudness), options)
     check_method(options, kind=layout.array.kind if layout.array else None, seconds=seconds, guided=bool(checked.guide))
 
     described = Input(
         format=layout.format,
-        format_from=layout.format_from,
+        format_from=(mapped.format_from or "sound") if layout.format else None,
         channels=recording.channels,
         sample_rate=recording.rate,
         duration=round(seconds, 6),
         files=[file.name for file in recording.files],
-        channels_used=mapped.numbers,
+        channels_used=layout.channels.numbers,
         side_cm=layout.side_cm,
         side_from=layout.side_from,
         orientation=mapped.orientation,
@@ -83,14 +84,15 @@ def load(checked: Prechecked, options: Options, scratch: NewScratch, limits: Lim
     )
     # Where the tags and the sound both object to the format, once is enough.
     objected = {notice.code for notice in mapped.notices}
-    found = [notice for notice in layout.notices if notice.code not in objected]
+    found = [notice for notice in layout.channels.notices if notice.code not in objected]
     notices = (*recording.notices, *seen.notices, *mapped.notices, *found)
+    matrix = layout.matrix @ np.equal.outer(layout.channels.numbers, mapped.numbers)
     first: Signal
     if far_end:
-        channels = Mixed(microphones, layout.matrix)
-        first = Summed(Mixed(microphones, layout.matrix[:1]), far_end.signal)
+        channels = Mixed(microphones, matrix)
+        first = Summed(Mixed(microphones, matrix[:1]), far_end.signal)
     else:
-        channels, first = Mixed(stored, layout.matrix @ heard, offsets), Mixed(stored, layout.matrix[:1] @ heard)
+        channels, first = Mixed(stored, matrix @ heard, offsets), Mixed(stored, matrix[:1] @ heard)
     return Loaded(channels, first, rate, level, seen.frames, layout, described, notices, far_end)
 
 

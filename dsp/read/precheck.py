@@ -1,4 +1,4 @@
-"""All that headers can tell about a job, before any sound is decoded. Loads neither numba nor scipy."""
+"""All that headers and a short look at the sound can tell about a job. Loads neither numba nor scipy."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

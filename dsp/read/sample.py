@@ -1,6 +1,7 @@
 """A bounded sample of a recording's sound, on which its layout and its channels are judged."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -28,25 +29,44 @@ class SoundSample:
 
     spectra: np.ndarray
     stretch_frames: int
+    samples: np.ndarray
+    """What `spectra` were made from, shaped (channels, stretches, samples)."""
+    rate: int
 
     @classmethod
     def of(cls, signal: Signal, rate: int, loudness: np.ndarray) -> Self:
         """The loudest second of each sixteenth of `signal`. `loudness` covers the signal in even steps."""
-        size = round(FRAME_S * rate)
-        hop = size // 2
-        length = (_STRETCH_FRAMES + 1) * hop
+        length = (_STRETCH_FRAMES + 1) * round(FRAME_S * rate) // 2
         if signal.length <= _STRETCHES * length:
             starts, length = np.zeros(1, int), signal.length
         else:
             parts = np.array_split(np.arange(len(loudness)), min(_STRETCHES, len(loudness)))
             centres = (np.array([part[loudness[part].argmax()] for part in parts]) + 0.5) / len(loudness)
             starts = np.clip(centres * signal.length - length / 2, 0, signal.length - length).astype(int)
-        samples = np.stack([signal.read(start, start + length) for start in starts], axis=1)
-        frames = sliding_window_view(samples, size, axis=-1)[:, :, ::hop]
+        return cls.of_stretches(np.stack([signal.read(start, start + length) for start in starts], axis=1), rate)
+
+    @classmethod
+    def of_stretches(cls, samples: np.ndarray, rate: int) -> Self:
+        size = round(FRAME_S * rate)
+        frames = sliding_window_view(samples, size, axis=-1)[:, :, :: size // 2]
         # With any other norm, numpy works in double precision and takes three times as long.
         spectra = np.fft.rfft(frames * (size * np.hanning(size + 1)[:-1]).astype(np.float32), norm="forward")
         spectra = spectra[..., _FIRST_BIN : _FIRST_BIN + _BANDS * BINS_PER_BAND]
-        return cls(spectra.reshape(len(spectra), -1, spectra.shape[-1]), frames.shape[2])
+        return cls(spectra.reshape(len(spectra), -1, spectra.shape[-1]), frames.shape[2], samples, rate)
+
+    def only(self, channels: Sequence[int]) -> Self:
+        return replace(self, spectra=self.spectra[list(channels)], samples=self.samples[list(channels)])
+
+    def by_second(self, values: np.ndarray) -> np.ndarray:
+        """`values` shaped (channels, frames, ...) in runs of about a second: (channels, seconds, frames, ...)."""
+        frames = values.shape[1] // max(round(values.shape[1] / _STRETCH_FRAMES), 1)
+        return values[:, : values.shape[1] // frames * frames].reshape(len(values), -1, frames, *values.shape[2:])
+
+    @property
+    def seconds_of_samples(self) -> np.ndarray:
+        """Shaped (channels, seconds, samples)."""
+        length = min(self.rate, self.samples.shape[-1])
+        return self.samples[..., : self.samples.shape[-1] // length * length].reshape(self.channels, -1, length)
 
     @property
     def channels(self) -> int:
@@ -73,9 +93,14 @@ class SoundSample:
         floor = np.quantile(sounding, _FLOOR_QUANTILE, axis=0)
         return self.power > np.maximum(_LIVELY_RATIO * floor, 1e-7 * self.power.max() + 1e-12)
 
-    @property
+    @cached_property
     def has_speech(self) -> bool:
-        """Whether anything but silence and steady noise was heard."""
+        """Whether anything but silence and steady noise was heard, also under one channel's loud noise."""
+        quieter = np.argsort(np.linalg.norm(self.spectra, axis=(1, 2)))[:-1]
+        return self._is_lively or (self.channels > 2 and self.only(quieter.tolist())._is_lively)
+
+    @property
+    def _is_lively(self) -> bool:
         return int(self.lively.sum()) >= _FEWEST_LIVELY_CELLS + _LIVELY_BY_CHANCE * self.lively.size
 
     @cached_property

@@ -37,11 +37,13 @@ def test_three_coincident_channels_are_horizontal_fuma(tmp_path):
     assert canonical(tmp_path, encoded(wxy))[0].input.format == "fuma"
 
 
+SQUARE = Omnis(0.032 * unit_vectors([45, 135, 225, 315]))
+HISS = np.random.default_rng(0).normal(0, 1e-3, (6, 64000))
 UNDECIDED = {
     "a tetrahedron of omnis": (lambda: overlapped(Omnis(0.02 * CORNERS)).mixture, "omnidirectional"),
     "a ring of omnis": (lambda: overlapped(Omnis(0.05 * unit_vectors([0, 90, 180, 270]))).mixture, "mic_positions"),
     "a microphone for each talker": (lambda: 0.3 * np.stack([voice(talker, 4) for talker in range(4)]), "set format"),
-    "FuMa's order at AmbiX's levels": (lambda: overlapped("b-format", (70, 260)).mixture[[0, 3, 1, 2]], "1,3,4,2"),
+    "a device's six channels": (lambda: np.tile(overlapped(SQUARE).mixture, (2, 1))[1:7] + HISS, "respeaker-usb-4"),
     "three channels of AmbiX": (lambda: overlapped("b-format").mixture[[0, 1, 3]], "W, Y, X"),
 }
 
@@ -55,19 +57,18 @@ def test_what_is_no_known_layout_is_refused_with_the_remedy(tmp_path, case):
 
 
 @pytest.mark.parametrize("azimuths", [(85, 275), (50, 230)])
-def test_ambix_that_could_be_in_another_order_is_used_with_a_warning(tmp_path, azimuths):
+def test_ambix_that_could_be_in_an_unusual_order_gets_no_warning(tmp_path, azimuths):
     """W Y Z X with talkers left and right sounds just like W X Y Z with talkers ahead and behind."""
     loaded, _ = canonical(tmp_path, encoded(overlapped("b-format", azimuths).mixture))
-    assert (loaded.input.format, codes(loaded.notices)) == ("ambix", ["format_uncertain"])
-    assert "W, X, Y, Z" in loaded.notices[0].message
+    assert (loaded.input.format, loaded.notices) == ("ambix", ())
 
 
-def test_the_remedy_for_a_mixed_up_order_works_on_picked_channels(tmp_path):
+def test_fumas_order_at_ambix_levels_is_put_right_with_a_warning(tmp_path):
     ambix = overlapped("b-format", (70, 260)).mixture
-    content = encoded(ambix[[0, 0, 0, 3, 1, 2]])
-    with pytest.raises(InputError, match="format ambix with channels 3,5,6,4"):
-        canonical(tmp_path, content, channels="3,4,5,6")
-    assert error_db(canonical(tmp_path, content, format="ambix", channels="3,5,6,4")[1], ambix) < -80
+    loaded, samples = canonical(tmp_path, encoded(ambix[[0, 0, 0, 3, 1, 2]]), channels="3-6")
+    assert (loaded.input.channels_used, codes(loaded.notices)) == ([3, 5, 6, 4], ["format_uncertain"])
+    assert "format ambix with channels 3,5,6,4" in loaded.notices[0].message
+    assert error_db(samples, ambix) < -80
 
 
 @pytest.mark.parametrize("room", [*ROOMS.values(), {"elevation_deg": 40}], ids=[*ROOMS, "talkers far above"])

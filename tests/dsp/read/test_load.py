@@ -99,7 +99,7 @@ def test_what_the_file_declares_is_followed(tmp_path, case):
     assert error_db(samples, truth) < -80
 
 
-@pytest.mark.parametrize(("raised_db", "layout"), [(1.8, "fuma"), (2.4, "ambix")])
+@pytest.mark.parametrize(("raised_db", "layout"), [(1.8, "fuma"), (2.2, "ambix")])
 def test_named_channels_between_two_levels_get_a_warning(tmp_path, raised_db, layout):
     samples = FUMA * [[10 ** (raised_db / 20)], [1], [1], [1]]
     loaded, _ = canonical(tmp_path, tagged(samples, ixml("W X Y Z")))
