@@ -5,12 +5,16 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 import tracemalloc
+import uuid
+from datetime import date
 
 import numpy as np
 import pytest
 import soundfile
 
+from dsp.devices import DEVICES
 from tests.scenes import SAMPLES
 from tests.support.relay import Relay
 from unmingle import Client, JobFailed, Refused, UnmingleError, WaitTimeout
@@ -140,6 +144,79 @@ def test_listing_goes_through_every_page(idle, tiny_recording):
     assert [job.id for job in idle.list(batch=label)] == [job.id for job in reversed(jobs)]
     assert [job.id for job in idle.list(batch=label, status="canceled")] == [first.id]
     assert idle.batch(label).counts["queued"] == 51
+
+
+def test_jobs_are_found_by_name_and_time_and_a_batch_goes_at_once(idle, tiny_recording, tmp_path, monkeypatch):
+    label = "week/12"
+    first, second = (
+        idle.submit(shutil.copy(tiny_recording, tmp_path / name), batch=label) for name in ("Ann.wav", "b")
+    )
+    other = idle.submit(tiny_recording, batch="week")
+
+    def found(**filters):
+        return [job.id for job in idle.list(batch=label, **filters)]
+
+    assert found(search="ann") == found(created_before=second.created_at) == [first.id]
+    assert found(created_after=date(2000, 1, 1)) == [second.id, first.id]
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "EAST-9")
+        time.tzset()
+        in_local_time = found(created_after=second.created_at.astimezone().replace(tzinfo=None))
+    time.tzset()
+    assert in_local_time == [second.id]
+    assert idle.cancel_batch(label).counts["canceled"] == 2
+    idle.delete_batch(label)
+    assert not found() and idle.get(other).status == "queued"
+
+
+def test_urls_are_left_for_the_service_to_fetch(idle, tiny_recording):
+    parts = [f"https://recordings.invalid/a-part{number}.wav" for number in (1, 2)]
+    guide = io.BytesIO(b"SPEAKER a 1 0 2 <NA> <NA> Anna <NA> <NA>")
+    by_address = idle.submit(f"{parts[0]}?signature=1", rttm="https://recordings.invalid/a.rttm", azimuths=[30])
+    assert [(file.role, file.name) for file in by_address.inputs] == [("file", "a-part1.wav"), ("rttm", "a.rttm")]
+    mixed = idle.submit(parts, rttm=guide, metadata={"on": date(2024, 5, 3), "id": uuid.UUID(int=1)})
+    assert [file.url for file in mixed.inputs if file.role == "file"] == parts
+    assert mixed.metadata == {"on": "2024-05-03", "id": str(uuid.UUID(int=1))}
+
+
+def test_a_rerun_swaps_references(idle, tiny_recording):
+    old, new = sorted(SAMPLES.glob("b-format-talker-*.flac"))[:2]
+    job = idle.submit(tiny_recording, reference=old, talkers=2)
+    again = idle.rerun(job, reference=new, drop_references=[old.name], talkers=None)
+    assert ([file.name for file in again.inputs], again.options["talkers"]) == (["tiny.wav", new.name], None)
+
+
+def test_an_edit_merges_and_mixes(client, finished, tmp_path):
+    job = client.edit(finished, [{"merge": ["talker-1", "talker-2"]}], mix=True, batch="edited")
+    result = client.download(client.wait(job), tmp_path)
+    assert (job.parent_id, job.batch, [talker.id for talker in result.talkers]) == (finished.id, "edited", ["talker-1"])
+    assert soundfile.info(tmp_path / result.mix.file).duration == 2
+
+
+@pytest.mark.slow
+def test_a_finished_job_gets_a_transcript(client, finished):
+    pytest.importorskip("faster_whisper")
+    with pytest.raises(UnmingleError, match="transcribe=True"):
+        client.transcript(finished)
+    lines = client.transcript(client.wait(client.edit(finished, transcribe=True, language="en"))).lines
+    assert lines and all(line.text == "".join(word.text for word in line.words).strip() for line in lines)
+
+
+@pytest.mark.slow
+def test_people_are_kept_renamed_and_deleted(start_server, voice_model_file):
+    with Client(start_server(voice_model=voice_model_file, warm_up=False).url) as client:
+        anna = client.add_person("Anna", SAMPLES / "b-format-talker-1.flac")
+        job = client.wait(client.submit(SAMPLES / "b-format.flac"))
+        (known,) = (talker for talker in job.result.talkers if talker.name)
+        stranger = next(talker for talker in job.result.talkers if not talker.name)
+        ben = client.add_person_from(job, stranger.id, "B")
+        assert (known.name, client.rename_person(ben, "Ben").name) == ("Anna", "Ben")
+        client.delete_person(anna)
+        assert [person.id for person in client.people()] == [ben.id]
+
+
+def test_devices_are_listed(idle):
+    assert [device.name for device in idle.devices()] == list(DEVICES)
 
 
 def test_a_deleted_job_is_gone(idle, tiny_recording):
