@@ -111,7 +111,7 @@ def _result_files(folder: Location, present: set[str]) -> Iterator[str]:
 
 
 def _groups(folder: Location, files: list[Location], join: Join, inventory: Inventory) -> list[FileGroup]:
-    if join == "auto":
+    if join == "auto" and files[1:]:
         groups, close_talk = group_files(files)
         inventory.left_out |= dict.fromkeys(close_talk, "a headset or lapel microphone beside an array")
         return groups

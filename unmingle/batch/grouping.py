@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from unmingle.batch.headers import Header, read_header
 from unmingle.client.s3 import Location
@@ -27,6 +27,7 @@ _CLOSE_TALK_NAME = re.compile(r"(?P<meeting>.*?)[ ._-]*(mix[ ._-])?(headset|lape
 _SIZE_LIMITS = (2**29, 640 * 2**20, 2**30, 2 * 10**9, 2**31, 4 * 10**9, 2**32)
 _SIZE_SLACK = 4 * 2**20
 _CLOCK_SLACK_S = 1  # Some recorders stamp whole seconds.
+_HEADERS_AT_ONCE = 16  # In a bucket, each costs a request.
 _DAY_S = 86_400
 _FEWEST_CHANNELS = 3
 _CHANNEL_SLACK_S = 1  # Inputs that were started one after another. The server aligns them.
@@ -45,10 +46,7 @@ class FileGroup:
 @dataclass
 class _File:
     path: Location
-
-    @cached_property
-    def header(self) -> Header | None:
-        return read_header(self.path)
+    header: Header | None
 
     @property
     def is_mono(self) -> bool:
@@ -72,7 +70,8 @@ def in_natural_order(paths: Sequence[Location]) -> list[Location]:
 
 def group_files(paths: Sequence[Location]) -> tuple[list[FileGroup], list[Location]]:
     """The recordings among one folder's files, and the close-talking microphones that belong to none."""
-    files = [_File(path) for path in in_natural_order(paths)]
+    with ThreadPoolExecutor(_HEADERS_AT_ONCE) as pool:
+        files = list(pool.map(lambda path: _File(path, read_header(path)), in_natural_order(paths)))
     groups = _channel_sets(files)
     meetings = {found["meeting"] for group in groups if (found := _ARRAY_NAME.fullmatch(group.stem))}
     close_talk = [

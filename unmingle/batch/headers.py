@@ -48,7 +48,7 @@ def read_header(path: Location) -> Header | None:
         with path.open("rb") as file:
             layout = _LAYOUTS.get(file.read(4))
             header = _from_chunks(file, layout, path.stat().st_size) if layout else _from_tags(file)
-    except (PermissionError, FileNotFoundError, TinyTagException, KeyError, ValueError, ArithmeticError, struct.error):
+    except (OSError, TinyTagException, KeyError, ValueError, ArithmeticError, struct.error):
         return None
     return header if header.rate and header.channels else None
 

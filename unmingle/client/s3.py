@@ -69,7 +69,7 @@ class S3Path:
     def stat(self) -> ObjectStatus:
         if isinstance(self.listed_as, ObjectStatus):
             return self.listed_as
-        head = self._call("head_object")
+        head = self._look_up("head_object")
         return ObjectStatus(head["ContentLength"], head["ETag"])
 
     def is_file(self) -> bool:
@@ -99,7 +99,7 @@ class S3Path:
 
     def read_bytes(self) -> bytes:
         with _as_os_errors(self):
-            return self._call("get_object")["Body"].read()
+            return self._look_up("get_object")["Body"].read()
 
     def write_bytes(self, data: bytes) -> None:
         self._call("put_object", Body=data)
@@ -114,6 +114,17 @@ class S3Path:
     @property
     def _prefix(self) -> str:
         return self.key and f"{self.key.removesuffix('/')}/"
+
+    def _look_up(self, operation: str) -> Any:
+        """Without the right to list the whole bucket, a missing object can be answered like a forbidden one."""
+        try:
+            return self._call(operation)
+        except PermissionError:
+            with _as_os_errors(self):
+                first = _client().list_objects_v2(Bucket=self.bucket, Prefix=self.key, MaxKeys=1).get("Contents", ())
+            if any(found["Key"] == self.key for found in first):
+                raise
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(self)) from None
 
     def _call(self, operation: str, **arguments: Any) -> Any:
         with _as_os_errors(self):
@@ -213,5 +224,5 @@ def _as_os_errors(path: S3Path) -> Iterator[None]:
         cause = "it changed while it was being read" if status == _CHANGED_STATUS else fault.get("Message")
         number = errno.EIO if fault.get("Code") == "NoSuchBucket" else _ERROR_NUMBERS.get(status, errno.EIO)
         raise OSError(number, f"{cause} ({fault.get('Code')})", str(path)) from error
-    except (BotoCoreError, Boto3Error) as error:
+    except (BotoCoreError, Boto3Error, ValueError) as error:  # The last for a malformed endpoint.
         raise OSError(errno.EIO, str(error), str(path)) from error

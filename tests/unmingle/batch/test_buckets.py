@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 import soundfile
+from botocore.stub import Stubber
 
 from unmingle import Client
 from unmingle.cli import main
@@ -76,6 +77,17 @@ def test_a_wrong_key_or_prefix_is_named(submit, prefix, monkeypatch):
     buckets._connect.cache_clear()
     code, said = submit()
     assert code == 1 and "SignatureDoesNotMatch" in said and said.count("\n") == 1
+    monkeypatch.setenv("AWS_ENDPOINT_URL", "no address")
+    buckets._connect.cache_clear()
+    assert "Invalid endpoint: no address" in submit()[1]
+
+
+def test_a_missing_object_is_missing_where_only_a_prefix_may_be_listed(prefix):
+    for name, error in (("there", PermissionError), ("the", FileNotFoundError)):
+        with Stubber(buckets._connect()) as amazon, pytest.raises(error):
+            amazon.add_client_error("get_object", "AccessDenied", http_status_code=403)
+            amazon.add_response("list_objects_v2", {"Contents": [{"Key": (prefix / "there").key}]})
+            (prefix / name).read_bytes()
 
 
 def test_reading_goes_on_after_a_broken_connection_but_not_in_another_version(prefix):
