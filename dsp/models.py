@@ -21,7 +21,7 @@ DEFAULT_VOICE_MODEL = "csukuangfj/speaker-embedding-models/3dspeaker_speech_camp
 DEFAULT_WHISPER_MODEL = "openai/whisper-small"
 
 # A closed network often drops packets and name look-ups unanswered, and the hub's client retries for minutes.
-_HUB_PATIENCE_S = 0.6
+_HUB_PATIENCE_S, _SLOW_HUB_PATIENCE_S = 0.6, 10.0
 _RETRY_AFTER_S = 24 * 3600
 _HUB_FILE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)/(.+\.onnx)")
 
@@ -104,14 +104,14 @@ def fetch_voice_model(say: Say = to_stderr, *, insist: bool = False) -> None:
         return
     optional = name == DEFAULT_VOICE_MODEL and not insist
     # An answer that came too late shows a slow line, and not a closed one.
-    answered_late = _seconds_since("answered") < _seconds_since("failed")
+    answered_late = _seconds_since("answered") < _seconds_since("failed") < math.inf
     if optional and not answered_late and _seconds_since("failed") < _RETRY_AFTER_S:
         return
     from huggingface_hub import hf_hub_download
 
     try:
-        if optional and not answered_late:
-            _reach(hub_file[1], hub_file[2])
+        if optional:
+            _reach(hub_file[1], hub_file[2], _SLOW_HUB_PATIENCE_S if answered_late else _HUB_PATIENCE_S)
         say(f"Fetching the voice model {name}, once.")
         hf_hub_download(hub_file[1], hub_file[2])
     except Exception as error:  # The hub's client lets those of its HTTP library through.
@@ -162,8 +162,8 @@ def _seconds_since(event: Literal["failed", "answered"]) -> float:
     return abs(time.time() - _memo(event).stat().st_mtime) if _memo(event).exists() else math.inf
 
 
-def _reach(repository: str, file: str) -> None:
-    """Raises unless the hub offers the file at once. In a thread, since no time-out covers the name look-up."""
+def _reach(repository: str, file: str, patience_s: float) -> None:
+    """Raises unless the hub offers the file in time. In a thread, since no time-out covers the name look-up."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
     _memo("failed").parent.mkdir(parents=True, exist_ok=True)  # A read-only cache could not keep the model either.
@@ -178,8 +178,8 @@ def _reach(repository: str, file: str) -> None:
 
     asking = threading.Thread(target=ask, daemon=True)
     asking.start()
-    asking.join(_HUB_PATIENCE_S)
+    asking.join(patience_s)
     if asking.is_alive():
-        raise TimeoutError("the hub did not answer at once")
+        raise TimeoutError("the hub did not answer in time")
     if failures:
         raise failures[0]

@@ -29,6 +29,7 @@ def hub(monkeypatch, tmp_path):
     with listening(answer) as url:
         monkeypatch.delenv("UNMINGLE_VOICE_MODEL")
         monkeypatch.setattr(models, "_HUB_PATIENCE_S", 60)
+        monkeypatch.setattr(models, "_SLOW_HUB_PATIENCE_S", 60)
         monkeypatch.setattr(constants, "ENDPOINT", url)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
