@@ -24,7 +24,8 @@ from scipy.optimize import linear_sum_assignment
 from benchmarks.librispeech import Corpus, worded_meeting
 from benchmarks.measure import UNMINGLE, print_head, print_row, run
 from benchmarks.quality import MEETING_TALKERS
-from benchmarks.scenes import ARRAYS
+from benchmarks.scenes import ARRAYS, FORMATS
+from dsp.arrays import MicArray
 from dsp.result import Result, Segment, Talker
 from dsp.transcribe import transcribe
 
@@ -78,10 +79,10 @@ def first_channel(meeting: Path, folder: Path, _: str) -> tuple[Said, Sequence[f
     return [(line.talker, line.text) for line in transcribe(folder, Result.model_construct(talkers=talkers)).lines], ()
 
 
-def simulate(corpus: Corpus, folder: Path, count: int, seconds: float) -> None:
+def simulate(corpus: Corpus, folder: Path, array: MicArray, count: int, seconds: float) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for number in range(count):
-        rng, array = np.random.default_rng([number, *folder.name.encode()]), list(ARRAYS.values())[number % len(ARRAYS)]
+        rng = np.random.default_rng([number, *folder.name.encode()])
         talkers = MEETING_TALKERS[number % len(MEETING_TALKERS)]
         scene, said = worded_meeting(corpus, array, talkers, rng, seconds=seconds)
         meeting = scene.write(folder / f"{number}.wav")
@@ -98,20 +99,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folders", type=Path, nargs="+", metavar="MEETINGS_DIR")
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
-    parser.add_argument("--flags", default="", help="for unmingle separate, such as a device")
+    parser.add_argument("--flags", default="", help="for unmingle separate, such as --format ambix")
     parser.add_argument("--simulate", type=Path, metavar="LIBRISPEECH_DIR")
-    parser.add_argument("--meetings", type=int, default=4, help="to simulate, on each array in turn")
+    parser.add_argument("--array", choices=ARRAYS, default="b-format", help="to simulate")
+    parser.add_argument("--meetings", type=int, default=4, help="to simulate in each folder")
     parser.add_argument("--seconds", type=float, default=120)
     args = parser.parse_args()
+    flags = f"--format {FORMATS[args.array]} {args.flags}" if args.simulate else args.flags
     print_head("Transcripts", ["meetings", "system", "cpWER", "of each", "mean time, s", "peak memory, MB"])
     for folder in args.folders:
         if args.simulate:
-            simulate(Corpus(args.simulate), folder, args.meetings, args.seconds)
+            simulate(Corpus(args.simulate), folder, ARRAYS[args.array], args.meetings, args.seconds)
         for system in args.systems:
             errors, costs = [], []
             for meeting in sorted(folder.glob("*.wav")):
                 with tempfile.TemporaryDirectory() as scratch:
-                    said, cost = SYSTEMS[system](meeting, Path(scratch), args.flags)
+                    said, cost = SYSTEMS[system](meeting, Path(scratch), flags)
                 errors.append(cp_word_error(in_seglst(meeting.with_suffix(".seglst.json")), said))
                 costs += [cost] if cost else []
             spent = [f"{np.mean(costs, axis=0)[0]:.1f}", f"{np.max(costs, axis=0)[1]:.0f}"] if costs else ["", ""]
