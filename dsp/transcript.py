@@ -33,7 +33,7 @@ class Line(Segment):
 class Transcript(BaseModel):
     version: Literal[1] = 1
     model: str
-    language: str | None = Field(description="Null if none was given and nobody spoke.")
+    language: str | None = Field(description="Null if it was neither given nor found.")
     lines: list[Line] = Field(description="Sentences in the order they start. Those of different talkers may overlap.")
 
     def texts(self, talker: str | None, spans: Sequence[Segment]) -> list[str]:

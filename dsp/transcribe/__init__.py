@@ -11,7 +11,7 @@ from dsp.models import ModelError, cause_of, whisper_endpoint, whisper_model_nam
 from dsp.progress import Progress, no_progress, part
 from dsp.result import Result
 from dsp.stored import StoredSignal
-from dsp.transcribe.recogniser import Recogniser
+from dsp.transcribe.recogniser import Heard, Recogniser
 from dsp.transcribe.windows import Utterance, Window, packed
 from dsp.transcript import Line, Transcript, Word
 
@@ -106,19 +106,19 @@ def _hear_all(
 
 
 def _hear(recogniser: Recogniser, window: Window, language: str | None) -> _Said:
-    sound = window.sound()
-    if not sound.any():
-        return _Said({utterance: [] for utterance in window.utterances}, None)
-    heard = recogniser.hear(sound, language)
-    language = language or heard.language
-    words = window.placed(heard.words if heard.timed or len(window.utterances) == 1 else [])
+    sound, several = window.sound(), len(window.utterances) > 1
+    worthwhile = sound.any() and (recogniser.times_words or not several)
+    heard = recogniser.hear(sound, language) if worthwhile else Heard([], None)
+    if several and not recogniser.times_words:
+        apart = [_hear(recogniser, window.holding(utterance), language) for utterance in window.utterances]
+        return _Said({one: words for said in apart for one, words in said.words.items()}, apart[0].language)
+    words = window.placed(heard.words)
     # Whisper may stop at a pause, or pass over an utterance. Those are heard again without the others.
     missed = [one for one in window.utterances if len(words[one]) < _FEWEST_WORDS_PER_S * one.speaking_s]
-    groups = [missed] if 0 < len(missed) < len(words) else [[one] for one in missed if len(words) > 1]
-    for group in groups:
-        for utterance, again in _hear(recogniser, window.holding(*group), language).words.items():
+    if heard.words and (rest := missed[1:] if len(missed) == len(words) else missed):
+        for utterance, again in _hear(recogniser, window.holding(*rest), heard.language).words.items():
             words[utterance] = max(words[utterance], again, key=len)
-    return _Said(words, language)
+    return _Said(words, heard.language)
 
 
 def _main_language(said: dict[Window, _Said]) -> str | None:

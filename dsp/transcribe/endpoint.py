@@ -41,7 +41,7 @@ class Remote:
     lanes = 4
 
     def __init__(self, endpoint: Endpoint) -> None:
-        self._endpoint = endpoint
+        self._endpoint, self.times_words = endpoint, True
         self._format: dict[str, Any] = _WITH_TIMES
 
     def hear(self, sound: np.ndarray, language: str | None) -> Heard:
@@ -62,7 +62,9 @@ class Remote:
         language = language or language_code(answer.language or "")
         if answer.words:
             return Heard(_punctuated(answer.words, answer.text), language)
-        return Heard(_spread(answer.text, len(sound) / BASE_RATE), language, timed=False)
+        if answer.text.strip():
+            self.times_words = False
+        return Heard(_spread(answer.text, len(sound) / BASE_RATE), language)
 
     def _post(self, wav: bytes, fields: dict[str, Any]) -> httpx.Response:
         retrying = tenacity.Retrying(

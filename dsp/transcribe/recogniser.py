@@ -14,13 +14,13 @@ class Heard(NamedTuple):
     words: list[Word]
     """With times from the start of the sound."""
     language: str | None
-    timed: bool = True
-    """Otherwise the words are merely spread over the sound."""
 
 
 class Recogniser(Protocol):
     lanes: int
     """How many threads should call `hear` at once."""
+    times_words: bool
+    """Otherwise it merely spreads them over the sound. An endpoint learns this from its first answer."""
 
     def hear(self, sound: np.ndarray, language: str | None) -> Heard:
         """`sound` is at most 30 s of mono at 16 kHz. Without a `language`, it is detected."""

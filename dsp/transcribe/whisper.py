@@ -18,13 +18,15 @@ from dsp.transcript import Word
 # Windows side by side use the cores better than threads within one, but each takes memory.
 _MOST_LANES = 4
 _BEAMS = 3
-# Whisper's own tests for a loop and for sound without speech.
-_LOOP_COMPRESSION, _NO_SPEECH_PROBABILITY, _UNSURE_LOG_PROBABILITY = 2.4, 0.6, -1.0
+# Whisper's own tests for a loop and for sound without speech. Its 0.6 for the latter lets cries and sneezes through.
+_LOOP_COMPRESSION, _NO_SPEECH_PROBABILITY, _UNSURE_LOG_PROBABILITY = 2.4, 0.5, -1.0
 _LOOP_TOKENS = 3
 
 
 class Whisper:
     """It calls the network's steps itself: `WhisperModel.transcribe` encodes the end of each window a second time."""
+
+    times_words = True
 
     def __init__(self, name: str, *, windows: int) -> None:
         self.lanes = min(thread_count(), windows, _MOST_LANES)

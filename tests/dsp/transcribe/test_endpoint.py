@@ -107,12 +107,17 @@ def test_utterances_that_were_passed_over_are_heard_again(endpoint, tmp_path):
     assert len(endpoint.requests) == 3
 
 
-def test_a_model_without_word_times_gets_one_utterance_at_a_time(endpoint, tmp_path):
+def test_a_model_without_word_times_gets_one_utterance_at_a_time(endpoint, tmp_path, monkeypatch):
     def reply(fields, words):
         return (200, {"text": verbose(words)[1]["text"]}) if fields["response_format"] == "json" else (400, {})
 
     endpoint.reply = reply
-    assert_said(heard(tmp_path, [5, 20, 40]), "talker-1", [5, 20, 40])
+    monkeypatch.setattr(remote.Remote, "lanes", 1)
+    transcript = heard(tmp_path, [5, 20, 40], [6, 9])
+
+    assert_said(transcript, "talker-1", [5, 20, 40])
+    assert_said(transcript, "talker-2", [6, 9])
+    assert [round(request["seconds"] / 0.9) for request in endpoint.requests] == [3, 3, 1, 1, 1, 1, 1]
 
 
 def test_a_window_taken_for_another_language_is_heard_again_in_the_main_one(endpoint, tmp_path):
