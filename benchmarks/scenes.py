@@ -19,6 +19,7 @@ SPEECH_RMS = 0.03
 HIGHEST_PEAK = 0.9
 # Each microphone's own hiss, against the room's noise.
 HISS_DB = -15
+STEP_DEG = 5
 
 
 class Utterance(NamedTuple):
@@ -26,6 +27,10 @@ class Utterance(NamedTuple):
     start_s: float
     samples: np.ndarray
     gain_db: float = 0.0
+    seat: Seat | None = None
+    """Where it is said, if not from the talker's own seat."""
+    walk_deg: float = 0.0
+    """How far the talker walks around the array meanwhile."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +92,7 @@ def render(
     voices, images = np.zeros((2, len(seats), length), np.float32)
     turns: list[list[Span]] = [[] for _ in seats]
     responses = [room.response(array, seat, rng, rate=rate) for seat in seats]
-    for talker, start_s, samples, gain_db in sorted(utterances, key=lambda one: one.start_s):
+    for talker, start_s, samples, gain_db, elsewhere, walk_deg in sorted(utterances, key=lambda one: one.start_s):
         start = round(start_s * rate)
         if start >= length:
             break
@@ -95,7 +100,11 @@ def render(
             seat = seats[talker]._replace(azimuth_deg=seats[talker].azimuth_deg + rng.uniform(-sway_deg, sway_deg))
             responses[talker] = room.response(array, seat, rng, rate=rate)
         voice = samples[: length - start] * (SPEECH_RMS * 10 ** (gain_db / 20) / samples.std())
-        image = heard(voice, responses[talker], rate=rate)[:, : length - start]
+        if elsewhere or walk_deg:
+            image = _heard_walking(voice, array, room, elsewhere or seats[talker], walk_deg, rng, rate)
+        else:
+            image = heard(voice, responses[talker], rate=rate)
+        image = image[:, : length - start]
         voices[talker, start : start + len(voice)] += voice
         images[talker, start : start + image.shape[1]] += image[0]
         mixture[:, start : start + image.shape[1]] += image
@@ -104,6 +113,22 @@ def render(
     for samples in (mixture, voices, images):
         samples *= headroom
     return Scene(array, mixture, voices, images, tuple(seats), tuple(map(tuple, turns)), rate)
+
+
+def _heard_walking(
+    voice: np.ndarray, array: MicArray, room: Room, seat: Seat, walk_deg: float, rng: np.random.Generator, rate: int
+) -> np.ndarray:
+    """The voice cross-faded from place to place."""
+    places = int(abs(walk_deg) // STEP_DEG) + 2 if walk_deg else 1
+    along, image = np.linspace(0, places - 1, len(voice)), np.zeros((0, 0), np.float32)
+    for place, turned_deg in enumerate(np.linspace(0, walk_deg, places)):
+        shares = np.maximum(1 - np.abs(along - place), 0)
+        first, last = np.flatnonzero(shares)[[0, -1]]
+        response = room.response(array, seat._replace(azimuth_deg=seat.azimuth_deg + turned_deg), rng, rate=rate)
+        step = heard((voice * shares)[first : last + 1], response, rate=rate)
+        image = image if place else np.zeros((len(step), len(voice) + 2 * rate), np.float32)
+        image[:, first : first + step.shape[1]] += step[:, : image.shape[1] - first]
+    return image
 
 
 def trimmed(samples: np.ndarray, *, rate: int = BASE_RATE) -> np.ndarray:

@@ -10,3 +10,18 @@ def moving_sum(values: np.ndarray, length: int) -> np.ndarray:
         sums[shift:] += values[:-shift]
         sums[:-shift] += values[shift:]
     return sums
+
+
+def runs(marks: np.ndarray, gap: float = 0) -> np.ndarray:
+    """Where `marks` is true, as starts and stops shaped (count, 2), with gaps up to `gap` bridged."""
+    return joined(np.flatnonzero(np.diff(marks, prepend=False, append=False)).reshape(-1, 2), gap)
+
+
+def joined(stretches: np.ndarray, gap: float = 0) -> np.ndarray:
+    """Starts and stops, sorted, with those that overlap or have at most `gap` between them made one."""
+    if not len(stretches):
+        return stretches
+    stretches = stretches[np.argsort(stretches[:, 0])]
+    ends = np.maximum.accumulate(stretches[:, 1])
+    breaks = stretches[1:, 0] - ends[:-1] > gap
+    return np.column_stack([stretches[np.r_[True, breaks], 0], ends[np.r_[breaks, True]]])

@@ -1,26 +1,30 @@
-"""The default method: find the talkers, then take other voices, reverberation and noise from each.
+"""The default method: separate each block into sources, describe them, track the talkers, and render their tracks.
 
-Each block is separated on its own into pieces, which wait in a scratch file. Only when all are known
-is it decided who the talkers are, and the pieces go to their tracks. docs/spatial.md explains the steps.
+docs/spatial.md explains the steps.
 """
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
+import soxr
 
+from dsp.describe.observations import Observation, describe
+from dsp.describe.source_store import SourceStore
+from dsp.describe.voice import VoiceModel, voice_model
 from dsp.options import Options
 from dsp.progress import Progress, part
-from dsp.render.speech import gate, joined, speaking_frames
-from dsp.separate.blocks import Block, cut_blocks, map_blocks, spatial_stft
+from dsp.render.tracks import Renderer
+from dsp.separate.blocks import FRAMES_PER_S, Block, cut_blocks, map_blocks, spatial_stft
 from dsp.separate.candidates import Hint, usual_azimuths
-from dsp.separate.sources import BlockFit, Source
-from dsp.separation import FoundTalker, Recording, Separation, Span, Tracks
-from dsp.stft import Stft
-from dsp.track.guide import Guide
-from dsp.track.seats import find_seats, hinted_seats, seat_the_moved, seat_the_rest
+from dsp.separate.sources import BlockFit
+from dsp.separation import BASE_RATE, Recording, Separation, Tracks
+from dsp.track.guide import Guide, told_by_azimuths
+from dsp.track.listening import first_hearing, second_hearing
+from dsp.track.tracker import Priors, Tracking, track
 
-_GUIDE_LEARNT, _BLOCKS_SEPARATED = 0.1, 0.97
+_SURVEYED, _SEPARATED, _TRACKED = 0.05, 0.85, 0.97
 # On a clip this short, fitting for longer costs little beside starting the job.
 _CLIP_BLOCKS = 4
 _SURVEYED_BLOCKS = 20
@@ -28,74 +32,88 @@ _SURVEYED_BLOCKS = 20
 
 def separate(recording: Recording, tracks: Tracks, options: Options, progress: Progress) -> Separation:
     stft = spatial_stft(recording.rate)
-    frames = stft.frame_count(recording.signal.length)
-    blocks = cut_blocks(frames)
-    guide = _learn_guide(recording, blocks, part(progress, 0, _GUIDE_LEARNT)) if recording.guide else None
-    sample = blocks[:: -(-len(blocks) // _SURVEYED_BLOCKS)] if len(blocks) > 1 and not guide else []
-    usual_deg = usual_azimuths(tally.sum(axis=0) for tally in _survey(recording, sample, lambda _: progress(0)))
-    fewest, most = options.talker_range
-    fewest_in_block = fewest if len(blocks) == 1 and not (guide or options.azimuths) else 0
-    refinements = 2 if len(blocks) <= _CLIP_BLOCKS else 1
+    blocks = cut_blocks(stft.frame_count(recording.signal.length))
+    guide, usual_deg = _survey(recording, blocks, part(progress, 0, _SURVEYED))
+    stated = [Hint(*talker) for talker in enumerate(options.azimuths or ())]
+    priors = Priors(*options.talker_range, known_voices=recording.voices)
 
-    def separate_block(block: Block) -> list[tuple[Source, np.ndarray]]:
-        hints = guide.hints(block) if guide else [Hint(*talker) for talker in enumerate(options.azimuths or ())]
-        return BlockFit(recording, block).separate(hints, usual_deg, fewest=fewest_in_block, refinements=refinements)
+    def observe(store: SourceStore, progress: Progress, sought: int = 0) -> list[Observation]:
+        def in_block(block: Block) -> tuple[list[np.ndarray], list[Observation]]:
+            sources = BlockFit(recording, block).separate(
+                guide.hints(block) if guide else stated,
+                usual_deg,
+                fewest=sought,
+                refinements=2 if len(blocks) <= _CLIP_BLOCKS else 1,
+            )
+            return [source.samples for source in sources], describe(block, sources, recording.rate)
 
-    with closing(tracks.spare()) as waiting:
-        by_block, places = [], {}
-        fitting = part(progress, _GUIDE_LEARNT if guide else 0, _BLOCKS_SEPARATED)
-        with closing(map_blocks(separate_block, blocks, fitting)) as outcomes:
-            for outcome in outcomes:
-                by_block.append([piece for piece, _ in outcome])
-                for piece, samples in outcome:
-                    places[piece] = waiting.length, waiting.length + len(samples)
-                    waiting.append(samples[None])
+        observations = []
+        with closing(map_blocks(in_block, blocks, progress)) as outcomes:
+            for block, (samples, observed) in zip(blocks, outcomes, strict=True):
+                store.put(block, samples)
+                observations += observed
+        return observations
 
+    with closing(tracks.spare()) as scratch:
+        store, tracked = SourceStore(scratch), part(progress, _SEPARATED, _TRACKED)
+        observations = observe(store, part(progress, _SURVEYED, _SEPARATED))
         if guide or options.azimuths:
-            seats = hinted_seats(by_block, [None] * len(guide.names) if guide else options.azimuths or [])
+            told = guide.told(observations) if guide else told_by_azimuths(observations, options.azimuths or ())
+            tracking = track(observations, {}, replace(priors, told=told))
         else:
-            seats = find_seats(by_block, fewest=fewest, most=most)
-        # Measured before the doubtful pieces join.
-        bearings = [(seat.azimuth_deg, seat.elevation_deg) for seat in seats]
-        strays = seat_the_rest(by_block, seats)
-        if guide:
-            strays = seat_the_moved(strays, seats, guide)
+            tracking = _track(observations, store, recording.rate, priors, tracked)
+            if tracking.found < priors.fewest:
+                # Talkers whom the user counted are missing, so some may sit too close to have been proposed.
+                closer = SourceStore(scratch)
+                observations = observe(closer, lambda _: tracked(1), priors.fewest)
+                again = _track(observations, closer, recording.rate, priors, lambda _: tracked(1))
+                if again.found > tracking.found:
+                    store, tracking = closer, again
 
-        talkers, writing = [], part(progress, _BLOCKS_SEPARATED, 1)
-        for number, seat in enumerate(seats):
-            spoken = opened = speaking_frames(seat.pieces, frames)
+        renderer, talkers = Renderer(recording, store, tracks), []
+        for number, talker in enumerate(tracking.talkers):
+            found = renderer.talker(number, talker, guide.stretches[number] if guide else None)
             if guide:
-                opened = joined(np.vstack([spoken, guide.stretches[number]]))
-                spoken = joined(np.vstack([spoken, _unheard(guide.stretches[number], spoken)]))
-            corners, gains = gate(opened)
-            corners = stft.centre_s(corners) * recording.rate
-            for piece in seat.pieces if len(opened) else ():
-                start, samples = stft.first_sample(piece.block.first), waiting.read(*places[piece])[0]
-                tracks.add(number, start, samples * np.interp(np.arange(start, start + len(samples)), corners, gains))
-                writing(number / len(seats))
-            silent = not any(piece.support.any() for piece in seat.pieces) or not len(spoken)
-            bearing = (seat.given_deg, None) if silent else bearings[number]
-            name = guide.names[number] if guide else None
-            talkers.append(FoundTalker(number, _spans(spoken, stft, recording), *bearing, name))
-    return Separation(tuple(talkers), _spans(speaking_frames(strays, frames), stft, recording))
+                found = replace(found, name=guide.names[number])
+            elif options.azimuths:
+                found = replace(found, azimuth_deg=options.azimuths[number], path_deg=())
+            talkers.append(found)
+            part(progress, _TRACKED, 1)((number + 1) / len(tracking.talkers))
+    return Separation(tuple(talkers), renderer.speech(tracking.unassigned), renderer.sounds(tracking.sounds))
 
 
-def _learn_guide(recording: Recording, blocks: Sequence[Block], progress: Progress) -> Guide:
+def _survey(recording: Recording, blocks: Sequence[Block], progress: Progress) -> tuple[Guide | None, list[float]]:
+    """A quick first look, for where the guide's talkers sit, or else for the directions in which people often speak."""
+
+    def tallies(some: Sequence[Block]) -> Iterator[np.ndarray]:
+        return map_blocks(lambda block: BlockFit(recording, block).survey(), some, progress)
+
+    if not recording.guide:
+        sample = blocks[:: -(-len(blocks) // _SURVEYED_BLOCKS)] if len(blocks) > 1 else []
+        return None, usual_azimuths(tally.sum(axis=0) for tally in tallies(sample))
     guide = Guide(recording.guide, spatial_stft(recording.rate))
-    for block, tally in zip(blocks, _survey(recording, blocks, progress), strict=True):
+    for block, tally in zip(blocks, tallies(blocks), strict=True):
         guide.learn(block, tally)
-    return guide
+    return guide, []
 
 
-def _survey(recording: Recording, blocks: Sequence[Block], progress: Progress) -> Iterator[np.ndarray]:
-    return map_blocks(lambda block: BlockFit(recording, block).survey(), blocks, progress)
+def _track(
+    observations: Sequence[Observation], store: SourceStore, rate: int, priors: Priors, progress: Progress
+) -> Tracking:
+    model = voice_model()
+    if model is None:
+        return track(observations, {}, priors)
+    voices = _embed(first_hearing(observations), model, store, rate, part(progress, 0, 0.5))
+    tracking = track(observations, voices, priors)
+    more = _embed(second_hearing(tracking, voices), model, store, rate, part(progress, 0.5, 1))
+    return track(observations, voices | more, priors) if more else tracking
 
 
-def _unheard(told: np.ndarray, heard: np.ndarray) -> np.ndarray:
-    """The stretches of `told` that overlap none of `heard`."""
-    return told[np.searchsorted(heard[:, 0], told[:, 1]) == np.searchsorted(heard[:, 1], told[:, 0])]
+def _embed(
+    observations: Sequence[Observation], model: VoiceModel, store: SourceStore, rate: int, progress: Progress
+) -> dict[Observation, np.ndarray]:
+    def embed(one: Observation) -> np.ndarray:
+        start, stop = (round((time - one.block.first / FRAMES_PER_S) * rate) for time in (one.start_s, one.end_s))
+        return model.embed(soxr.resample(store.read(one.block, one.source, slice(start, stop)), rate, BASE_RATE))
 
-
-def _spans(stretches: np.ndarray, stft: Stft, recording: Recording) -> tuple[Span, ...]:
-    seconds = np.clip(stft.centre_s(stretches), 0, recording.seconds)
-    return tuple(Span(start, end) for start, end in seconds.tolist() if start < end)
+    return dict(zip(observations, map_blocks(embed, observations, progress), strict=True))

@@ -44,6 +44,21 @@ def voice(talker, seconds, *, start_s=0.0, rate=BASE_RATE):
     return np.resize(np.roll(np.concatenate(sentences(talker, rate)), -round(start_s * rate)), round(seconds * rate))
 
 
+def tune(seconds):
+    """Plucked notes, four a second."""
+    rng, time = np.random.default_rng(0), np.arange(BASE_RATE // 4) / BASE_RATE
+    partials = np.arange(1, 12)[:, None]
+    pitches = 220 * 2 ** (rng.integers(-5, 12, round(4 * seconds)) / 12)
+    notes = [np.sin(2 * np.pi * pitch * partials * time) * np.exp(-3 * partials * time) / partials for pitch in pitches]
+    return np.hstack([note.sum(axis=0) for note in notes]).astype(np.float32)
+
+
+def typing(seconds):
+    rng, length = np.random.default_rng(0), round(seconds * BASE_RATE)
+    strokes = np.bincount(rng.integers(length, size=round(8 * seconds)), minlength=length)
+    return np.convolve(strokes, rng.standard_normal(600) * np.exp(-np.arange(600) / 90))[:length].astype(np.float32)
+
+
 @cache
 def scripted(
     array,

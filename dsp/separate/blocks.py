@@ -20,6 +20,7 @@ _MARGIN_FRAMES = 30
 _FADE_FRAMES = 10
 _REPORT_EVERY_S = 0.2
 
+Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
 
@@ -27,7 +28,7 @@ def spatial_stft(rate: int) -> Stft:
     return Stft.at(rate, size=1280, hop=320)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Block:
     """Frames `first` up to `last` are fitted, and weighted by `fade`, which sums to one over the blocks."""
 
@@ -51,7 +52,7 @@ def cut_blocks(frames: int) -> list[Block]:
     return blocks
 
 
-def map_blocks(work: Callable[[Block], Outcome], blocks: Sequence[Block], progress: Progress) -> Generator[Outcome]:
+def map_blocks(work: Callable[[Task], Outcome], blocks: Sequence[Task], progress: Progress) -> Generator[Outcome]:
     """The outcomes in order. Blocks do not depend on each other, so the number of threads changes nothing."""
     threads = thread_count()
     running: dict[int, Future[Outcome]] = {}

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dsp.arrays import angle_between
+from dsp.separate.directions import AZIMUTHS_DEG, BELOW, apart_deg, cell_of
 from dsp.separate.evidence import Evidence
-from dsp.separate.votes import AZIMUTHS_DEG
 
 _MOST_PROPOSED = 8
 _PEAK_CELLS = 3
 _PEAKS_APART_DEG = 13
 _WEAKEST_PEAK = 1.0
 _WEAKEST_PEAK_SHARE = 0.002
+_BELOW_SHARE = 0.3
 # A talker beside a louder one may be only a shoulder on that one's peak.
 _SHOULDERS_APART_DEG = 23
 _WEAKEST_SHOULDER = 3.0
@@ -23,7 +23,7 @@ _CLEAR_PEAK, _CLEAR_PEAK_SHARE = 30.0, 0.05
 _USUAL_APART_DEG = 18
 _FEWEST_USUAL_VOTES = 2.0
 # The likeness from which two are one voice. A faint voice shares much with a loud one that leaks into it.
-_STANDINGS, _SAME_VOICE = (30.0, 150.0), (0.5, 0.45)
+_DOMINANCES, _SAME_VOICE = (30.0, 150.0), (0.5, 0.45)
 # From here on, even a count that the user asked for does not keep them apart.
 _SURELY_SAME_VOICE = 0.6
 _FEWEST_ONSETS = 3.0
@@ -39,14 +39,14 @@ class Hint:
 
 
 def has_votes(histogram: np.ndarray, azimuth_deg: float) -> bool:
-    return bool(histogram[angle_between(AZIMUTHS_DEG, azimuth_deg) <= _PEAKS_APART_DEG].max() >= _WEAKEST_PEAK)
+    return bool(histogram[apart_deg(AZIMUTHS_DEG, azimuth_deg) <= _PEAKS_APART_DEG].max() >= _WEAKEST_PEAK)
 
 
 def usual_azimuths(histograms: Iterable[np.ndarray]) -> list[float]:
     """Where someone clearly speaks in any of these blocks."""
     clear = np.zeros(len(AZIMUTHS_DEG))
     for histogram in histograms:
-        peaks = _peaks(histogram)
+        peaks = _peaks(_without_ceiling(histogram))
         clear += peaks * (peaks >= max(_CLEAR_PEAK, _CLEAR_PEAK_SHARE * peaks.max()))
     return _strongest(clear, [], _USUAL_APART_DEG, _MOST_PROPOSED * 2)
 
@@ -55,13 +55,14 @@ def propose(
     histogram: np.ndarray, hinted_deg: Sequence[float], usual_deg: Sequence[float], *, fewest: int
 ) -> list[float]:
     """Azimuths of the hinted talkers, each moved to a peak if one is near, and then of the others."""
+    histogram = _without_ceiling(histogram)
     peaks, top = _peaks(histogram), histogram.max()
-    usual = histogram * (np.isin(AZIMUTHS_DEG, usual_deg) & (histogram >= _FEWEST_USUAL_VOTES))
+    usual = histogram * (np.isin(np.arange(len(histogram)), cell_of(usual_deg)) & (histogram >= _FEWEST_USUAL_VOTES))
     shoulders = histogram * (histogram >= max(_WEAKEST_SHOULDER, _WEAKEST_SHOULDER_SHARE * top))
     azimuths = []
     for hinted in hinted_deg:
-        offsets = angle_between(AZIMUTHS_DEG, hinted)
-        nearest = offsets <= angle_between(AZIMUTHS_DEG[:, None], hinted_deg).min(axis=1)
+        offsets = apart_deg(AZIMUTHS_DEG, hinted)
+        nearest = offsets <= apart_deg(AZIMUTHS_DEG[:, None], hinted_deg).min(axis=1)
         near = peaks * (nearest & (offsets <= _PEAKS_APART_DEG))
         azimuths.append(float(AZIMUTHS_DEG[near.argmax()]) if near.any() else hinted)
     most = max(_MOST_PROPOSED, fewest)
@@ -78,8 +79,8 @@ def families(evidence: Evidence, *, kept: int, fewest: int) -> list[list[int]]:
     joined: set[int] = set()
     pairs = sorted(zip(*np.triu_indices(count, 1), strict=True), key=lambda pair: -evidence.likeness[pair])
     for first, second in ((int(first), int(second)) for first, second in pairs):
-        standing = min(evidence.standing[first, second], evidence.standing[second, first])
-        alike = evidence.likeness[first, second] > np.interp(standing, _STANDINGS, _SAME_VOICE)
+        dominance = min(evidence.dominance[first, second].max(), evidence.dominance[second, first].max())
+        alike = evidence.likeness[first, second] > np.interp(dominance, _DOMINANCES, _SAME_VOICE)
         spare = len(members) > fewest or evidence.likeness[first, second] > _SURELY_SAME_VOICE
         # Evidence about a changed talker is stale until the next fit.
         if alike and spare and second >= kept and not joined & {first, second}:
@@ -92,16 +93,22 @@ def families(evidence: Evidence, *, kept: int, fewest: int) -> list[list[int]]:
     return list(members.values())
 
 
+def _without_ceiling(histogram: np.ndarray) -> np.ndarray:
+    """A flat array hears the ceiling's reflections as from below, so that cell needs many votes."""
+    return np.append(histogram[:BELOW], histogram[BELOW] * (histogram[BELOW] >= _BELOW_SHARE * histogram.max()))
+
+
 def _peaks(histogram: np.ndarray) -> np.ndarray:
-    around = np.max([np.roll(histogram, shift) for shift in range(-_PEAK_CELLS, _PEAK_CELLS + 1)], axis=0)
+    ring = [np.roll(histogram[:BELOW], shift) for shift in range(-_PEAK_CELLS, _PEAK_CELLS + 1)]
+    around = np.append(np.max(ring, axis=0), histogram[BELOW])
     return histogram * ((histogram == around) & (histogram >= max(_WEAKEST_PEAK, _WEAKEST_PEAK_SHARE * around.max())))
 
 
-def _strongest(heights: np.ndarray, taken_deg: Sequence[float], apart_deg: float, most: int) -> list[float]:
+def _strongest(heights: np.ndarray, taken_deg: Sequence[float], spacing_deg: float, most: int) -> list[float]:
     """`taken_deg`, and then the highest cells that keep their distance, up to `most` in all."""
     azimuths = list(taken_deg)
     while len(azimuths) < most:
-        free = heights * (angle_between(AZIMUTHS_DEG[:, None], azimuths) > apart_deg).all(axis=1)
+        free = heights * (apart_deg(AZIMUTHS_DEG[:, None], azimuths) > spacing_deg).all(axis=1)
         if not free.any():
             break
         azimuths.append(float(AZIMUTHS_DEG[free.argmax()]))

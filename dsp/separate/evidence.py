@@ -27,8 +27,8 @@ class Evidence:
     """The rises in the votes that it owns, summed."""
     likeness: np.ndarray
     """How much it and each other talker are like two parts of one voice: near 0 for two people, often 0.6 for one."""
-    standing: np.ndarray
-    """The votes that it holds against each other talker in its best moment. Leakage has no such moment."""
+    dominance: np.ndarray
+    """By frame, the votes that it holds against each other source in that moment. Leakage never holds many."""
     above_noise_db: np.ndarray
     """How far its votes stand above their frequencies' floor, on average. Steady noise stays near it."""
 
@@ -43,11 +43,11 @@ def weigh(band: Band, votes: Votes, spectra: np.ndarray) -> Evidence:
     by_frame = np.column_stack([np.bincount(votes.frames, own * votes.weights, band.frames) for own in owned])
     held = moving_sum(by_frame, MOMENT_FRAMES)[..., None]
     rivals = held.swapaxes(1, 2) * (1 - np.eye(len(owned)))
-    standing = (held * held / (held + rivals + 1e-9)).max(axis=0)
+    dominance = np.moveaxis(held * held / (held + rivals + 1e-9), 0, -1)
     above_noise_db = owned @ (votes.weights * votes.above_noise_db) / (by_frame.sum(axis=0) + 1e-9)
     onsets = owned @ votes.rises
     likeness = _envelope_correlation(spectra) + _COMPLEMENT_WEIGHT * _complement(votes, owned, onsets)
-    return Evidence(owned, onsets, likeness, standing, above_noise_db)
+    return Evidence(owned, onsets, likeness, dominance, above_noise_db)
 
 
 def _complement(votes: Votes, owned: np.ndarray, onsets: np.ndarray) -> np.ndarray:

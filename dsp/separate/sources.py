@@ -1,19 +1,19 @@
-"""One block separated into pieces: the voices in it, not yet known by name."""
+"""One block separated into sources, of which it is not yet known who or what they are."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dsp.arrays import unit_vectors
 from dsp.separate.band import HISTORY_FRAMES, MOST_TAPS, Band
 from dsp.separate.blocks import Block, spatial_stft
 from dsp.separate.candidates import Hint, families, has_votes, propose
+from dsp.separate.directions import cell_of, peak_deg, pointing
 from dsp.separate.evidence import weigh
 from dsp.separate.microphones import Microphones
 from dsp.separate.mono_wpe import without_echoes
 from dsp.separate.nmf import drawn_to_nmf
-from dsp.separate.votes import CELL_DEG, MOMENT_FRAMES, Votes, bearing, cast_votes, tally
+from dsp.separate.votes import MOMENT_FRAMES, Votes, cast_votes, doa_histogram, elevation_deg, tally
 from dsp.separation import Recording
 from dsp.signals import MemorySignal
 from dsp.smoothing import moving_sum
@@ -41,27 +41,27 @@ _UNGUIDED_LEVEL = 1e-2
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """One voice in one block."""
+    """What one block has from one direction. The azimuth is NaN straight below the array."""
 
-    block: Block
+    samples: np.ndarray
+    """From the block's first sample on, not faded."""
     azimuth_deg: float
     elevation_deg: float | None
-    support: np.ndarray
-    """For each of the block's frames, the votes that it owns and that point its way."""
+    votes: np.ndarray
+    """The DOA histogram of the votes that it owns, shaped (frames, cells)."""
     power: np.ndarray
     """For each frame, its power below 4 kHz."""
-    onsets: float
-    standing: float
-    """The votes that it holds in its best moment, against the piece that contests them most."""
+    dominance: np.ndarray
+    """The votes that it holds against each source of the block, shaped (sources, frames)."""
+    echo_of: int | None
+    """The stronger source of the block that it is most like, by `likeness`."""
     likeness: float
-    """How much it is like a part of the stronger piece `twin` of its block."""
-    twin: int | None
     hinted: int | None
 
 
 class BlockFit:
     def __init__(self, recording: Recording, block: Block) -> None:
-        self._block, self._stft = block, spatial_stft(recording.rate)
+        self._stft = spatial_stft(recording.rate)
         start = self._stft.first_sample(block.first - HISTORY_FRAMES)
         samples = recording.signal.read(start, block.last * self._stft.hop)
         self._peak = float(max(samples.max(), -samples.min())) or 1.0
@@ -79,8 +79,7 @@ class BlockFit:
 
     def separate(
         self, hints: Sequence[Hint], usual_deg: Sequence[float], *, fewest: int = 0, refinements: int = 1
-    ) -> list[tuple[Source, np.ndarray]]:
-        """The pieces, each with its faded samples, which start at the block's first sample."""
+    ) -> list[Source]:
         low = self._low
         low.dereverberate_blindly()
         votes = cast_votes(low)
@@ -95,12 +94,11 @@ class BlockFit:
         if not self._thin_out(votes, kept=len(hints), fewest=fewest):
             return []
         self._refine(refinements)
-        pieces = self._describe(votes, hints)
-        return list(zip(pieces, self._voices(pieces), strict=True))
+        return self._sources(votes, hints)
 
     def _fit(self, azimuths: Sequence[float], levels: np.ndarray) -> None:
         low = self._low
-        low.start(unit_vectors(azimuths, _START_ELEVATION_DEG), levels, diffuse_share=_LOW_DIFFUSE_SHARE)
+        low.start(pointing(azimuths, _START_ELEVATION_DEG), levels, diffuse_share=_LOW_DIFFUSE_SHARE)
         low.fit_levels(2, reshape=False)
         low.fit_levels(2)
         low.fit_detail(1)
@@ -135,43 +133,41 @@ class BlockFit:
             low.dereverberate(below_hz=_CORE_HZ)
             low.fit_detail(2, below_hz=_CORE_HZ)
 
-    def _describe(self, votes: Votes, hints: Sequence[Hint]) -> list[Source]:
-        spectra = self._low.talkers()
-        evidence = weigh(self._low, votes, spectra)
+    def _sources(self, votes: Votes, hints: Sequence[Hint]) -> list[Source]:
+        low = self._low
+        spectra = low.talkers()
+        evidence = weigh(low, votes, spectra)
         powers = np.einsum("ntf,ntf->nt", spectra.view(np.float32), spectra.view(np.float32))
-        pieces = []
-        for at, owned in enumerate(evidence.owned):
-            azimuth, elevation, support = bearing(self._low, votes, owned)
+        histograms = [doa_histogram(votes, low.frames, owned) for owned in evidence.owned]
+        azimuths = [peak_deg(histogram.sum(axis=0)) for histogram in histograms]
+        elevations = [elevation_deg(low, votes, *source) for source in zip(evidence.owned, azimuths, strict=True)]
+        directions = pointing(azimuths, [_START_ELEVATION_DEG if one is None else one for one in elevations])
+        sources = []
+        for at, samples in enumerate(self._samples(directions)):
             stronger = np.flatnonzero(evidence.onsets > evidence.onsets[at])
-            twin = int(stronger[evidence.likeness[at, stronger].argmax()]) if len(stronger) else None
-            voiced = float(np.interp(evidence.above_noise_db[at], _STEADY_TO_SPEECH_DB, (0, 1)))
-            piece = Source(
-                self._block,
-                azimuth,
-                elevation,
-                support=voiced * support,
-                power=voiced * self._peak**2 * powers[at],
-                onsets=float(evidence.onsets[at]),
-                standing=voiced * float(evidence.standing[at].min()),
-                likeness=0.0 if twin is None else float(evidence.likeness[at, twin]),
-                twin=twin,
+            echo_of = int(stronger[evidence.likeness[at, stronger].argmax()]) if len(stronger) else None
+            unsteady = float(np.interp(evidence.above_noise_db[at], _STEADY_TO_SPEECH_DB, (0, 1)))
+            source = Source(
+                samples,
+                azimuths[at],
+                elevations[at],
+                votes=unsteady * histograms[at],
+                power=unsteady * self._peak**2 * powers[at],
+                dominance=unsteady * evidence.dominance[at],
+                echo_of=echo_of,
+                likeness=0.0 if echo_of is None else float(evidence.likeness[at, echo_of]),
                 hinted=hints[at].talker if at < len(hints) else None,
             )
-            pieces.append(piece)
-        return pieces
+            sources.append(source)
+        return sources
 
-    def _voices(self, pieces: Sequence[Source]) -> list[np.ndarray]:
+    def _samples(self, directions: np.ndarray) -> list[np.ndarray]:
         low, stft = self._low, self._stft
-        elevations = [_START_ELEVATION_DEG if piece.elevation_deg is None else piece.elevation_deg for piece in pieces]
-        directions = unit_vectors([piece.azimuth_deg for piece in pieces], elevations)
-        spectra = np.zeros((len(pieces), *self._spectra[0, HISTORY_FRAMES:].shape), np.complex64)
+        spectra = np.zeros((len(directions), *self._spectra[0, HISTORY_FRAMES:].shape), np.complex64)
         self._separate_upper_bands(directions, spectra)
         low.powers[-1] *= _NOISE_EMPHASIS
         spectra[..., _LOW_BINS.start : _LOW_BINS.stop] = low.talkers(directions)
-        voices = stft.synthesise(spectra.swapaxes(1, 2))
-        centres = np.arange(low.frames) * stft.hop + stft.size / 2
-        gains = np.interp(np.arange(voices.shape[1]), centres, self._peak * self._block.fade).astype(np.float32)
-        return [gains * without_echoes(voice, stft.rate) for voice in voices]
+        return [self._peak * without_echoes(voice, stft.rate) for voice in stft.synthesise(spectra.swapaxes(1, 2))]
 
     def _separate_upper_bands(self, directions: np.ndarray, spectra: np.ndarray) -> None:
         """Each band starts from the talkers' directions and from who was loud in the band below."""
@@ -195,8 +191,7 @@ class BlockFit:
 
 def _start_levels(counts: np.ndarray, azimuths: Sequence[float], hints: Sequence[Hint]) -> np.ndarray:
     """Each talker starts strong around the times of their votes in the tally `counts`, and the noise evenly."""
-    cells = np.round(np.divide(azimuths, CELL_DEG)).astype(int) % counts.shape[1]
-    voted = moving_sum(moving_sum(counts[:, cells], MOMENT_FRAMES), MOMENT_FRAMES).T + 1e-9
+    voted = moving_sum(moving_sum(counts[:, cell_of(azimuths)], MOMENT_FRAMES), MOMENT_FRAMES).T + 1e-9
     levels = _UNVOTED_LEVEL + np.sqrt(voted / voted.max(axis=1, keepdims=True))
     for level, hint in zip(levels, hints, strict=False):
         if hint.active is not None:

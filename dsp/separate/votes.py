@@ -8,15 +8,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from dsp.arrays import angle_between, unit_vectors
 from dsp.separate.band import Band
+from dsp.separate.directions import AZIMUTHS_DEG, BELOW, PEAK_BLUR_DEG, apart_deg, blur, pointing
 from dsp.separate.kernels import gathering
 from dsp.separate.kernels.lanes import to_lanes
 from dsp.separate.microphones import Microphones
 from dsp.smoothing import moving_sum
 
-CELL_DEG = 3
-AZIMUTHS_DEG = np.arange(0, 360, CELL_DEG)
 # About a syllable.
 MOMENT_FRAMES = 15
 _LOWEST_HZ = 200
@@ -28,9 +26,8 @@ _ABOVE_NOISE = 4
 _LEAST_RISE, _STEEPEST_RISE = 1.1, 30
 # A vote that shares less than this with any plane wave counts nothing.
 _WORST_MATCH = 0.5
-# How widely a vote is spread to find the moment's majority, to count it, and to find one talker's peak.
-_MAJORITY_BLUR_DEG, _TALLY_BLUR_DEG, _PEAK_BLUR_DEG = 9.0, 4.0, 6.0
-_AGREEING_DEG, _NEAR_DEG = 15, 25
+# How widely a vote is spread to find the moment's majority, and to count it.
+_MAJORITY_BLUR_DEG, _TALLY_BLUR_DEG = 9.0, 4.0
 
 
 @dataclass(frozen=True)
@@ -77,38 +74,35 @@ def cast_votes(band: Band) -> Votes:
     return Votes(bins, frames, cells[best], rises, weights, above_noise_db, covariances, views)
 
 
-def tally(votes: Votes, frames: int) -> np.ndarray:
-    """Votes by frame and azimuth cell. Those that the moment's majority outvotes, such as reflections, are muted."""
+def doa_histogram(votes: Votes, frames: int, shares: np.ndarray | float = 1.0) -> np.ndarray:
+    """A source's `shares` of the votes, shaped (frames, cells)."""
     cells = len(AZIMUTHS_DEG)
-    counts = np.bincount(votes.frames * cells + votes.cells, votes.weights, frames * cells).reshape(frames, cells)
-    counts = counts.astype(np.float32)
-    around = moving_sum(moving_sum(counts @ _blur(_MAJORITY_BLUR_DEG), 3), 5)
+    counts = np.bincount(votes.frames * cells + votes.cells, votes.weights * shares, frames * cells)
+    return counts.reshape(frames, cells).astype(np.float32)
+
+
+def tally(votes: Votes, frames: int) -> np.ndarray:
+    """The DOA histogram with the votes that the moment's majority outvotes, such as reflections, muted."""
+    counts = doa_histogram(votes, frames)
+    around = moving_sum(moving_sum(counts @ blur(_MAJORITY_BLUR_DEG), 3), 5)
     share = around / (around.max(axis=1, keepdims=True) + np.float32(1e-9))
-    return (counts * share * share * share) @ _blur(_TALLY_BLUR_DEG)
+    return (counts * share * share * share) @ blur(_TALLY_BLUR_DEG)
 
 
-def bearing(band: Band, votes: Votes, shares: np.ndarray) -> tuple[float, float | None, np.ndarray]:
-    """The azimuth and elevation that a talker's `shares` of the votes point to, and by frame those that agree."""
-    weights = votes.weights * shares
-    histogram = np.bincount(votes.cells, weights, len(AZIMUTHS_DEG)) @ _blur(_PEAK_BLUR_DEG)
-    azimuth = float(AZIMUTHS_DEG[histogram.argmax()])
-    offsets = (AZIMUTHS_DEG[votes.cells] - azimuth + 180) % 360 - 180
-    near = np.flatnonzero(np.abs(offsets) <= _NEAR_DEG)
-    offsets, weights, shift = offsets[near], weights[near], 0.0
-    for _ in range(4):
-        close = weights * np.exp(-0.5 * ((offsets - shift) / _PEAK_BLUR_DEG) ** 2) + 1e-20
-        shift = float(close @ offsets / close.sum()) if len(near) else 0.0
-    azimuth = (azimuth + shift) % 360
-    agreeing = weights * (np.abs(offsets - shift) <= _AGREEING_DEG)
-    support = np.bincount(votes.frames[near], agreeing, band.frames).astype(np.float32)
+def elevation_deg(band: Band, votes: Votes, shares: np.ndarray, azimuth_deg: float) -> float | None:
+    """The elevation that a source's `shares` of the votes from `azimuth_deg` point to."""
+    offsets = apart_deg(AZIMUTHS_DEG, azimuth_deg)[votes.cells]
+    near = np.flatnonzero(offsets <= 3 * PEAK_BLUR_DEG)
     if not band.microphones.hears_height or not len(near):
-        return azimuth, None, support
+        return None
+    if np.isnan(azimuth_deg):
+        return -90.0
     by_group = np.zeros((len(band.bins) // _GROUP_BINS, len(near)), np.float32)
-    by_group[votes.bins[near] // _GROUP_BINS, np.arange(len(near))] = close
+    closeness = np.exp(-0.5 * (offsets[near] / PEAK_BLUR_DEG) ** 2)
+    by_group[votes.bins[near] // _GROUP_BINS, np.arange(len(near))] = (votes.weights * shares)[near] * closeness + 1e-20
     elevations = np.arange(-80.0, 81)
-    waves = _waves(band.microphones, tuple(band.hertz), unit_vectors(azimuth, elevations))
-    scores = np.einsum("gk,gkd->d", by_group @ votes.covariances[near], waves)
-    return azimuth, float(elevations[scores.argmax()]), support
+    waves = _waves(band.microphones, tuple(band.hertz), pointing(azimuth_deg, elevations))
+    return float(elevations[np.einsum("gk,gkd->d", by_group @ votes.covariances[near], waves).argmax()])
 
 
 def _noise_floor(power: np.ndarray) -> np.ndarray:
@@ -117,13 +111,6 @@ def _noise_floor(power: np.ndarray) -> np.ndarray:
     # Digital silence says nothing about the room's noise.
     sampled = np.sort(sampled[totals >= 1e-9 * totals.max()], axis=0)
     return sampled[len(sampled) * _QUIET_PERCENTILE // 100] + np.float32(1e-7 * totals.max() / power.shape[1] + 1e-20)
-
-
-@lru_cache
-def _blur(width_deg: float) -> np.ndarray:
-    weights = np.exp(-0.5 * (angle_between(AZIMUTHS_DEG[:, None], AZIMUTHS_DEG) / width_deg) ** 2)
-    # Denormal numbers would slow every product down.
-    return (np.where(weights > 1e-4, weights, 0) / weights[0].sum()).astype(np.float32)
 
 
 @lru_cache(maxsize=4)
@@ -135,12 +122,15 @@ def _undiffusing(microphones: Microphones, hertz: tuple[float, ...]) -> np.ndarr
 @lru_cache(maxsize=4)
 def _plane_waves(microphones: Microphones, hertz: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
     """The directions that a vote can choose from: their azimuth cells and their `_waves`."""
-    cells, elevations = np.arange(len(AZIMUTHS_DEG)), [-25, 5, 35] if microphones.hears_height else [10, 50]
+    cells, elevations = np.arange(BELOW), [-25, 5, 35] if microphones.hears_height else [10, 50]
     if microphones.facing_deg is not None:
-        cells = cells[angle_between(AZIMUTHS_DEG, microphones.facing_deg) <= 90]
+        cells = cells[apart_deg(AZIMUTHS_DEG[cells], microphones.facing_deg) <= 90]
         elevations = elevations if microphones.hears_height else [0]
-    directions = unit_vectors(AZIMUTHS_DEG[cells, None], elevations).reshape(-1, 3)
-    return np.repeat(cells, len(elevations)), _waves(microphones, hertz, directions)
+    cells, heights = np.repeat(cells, len(elevations)), np.tile(elevations, len(cells))
+    # A row of microphones cannot tell below from in front.
+    if microphones.facing_deg is None:
+        cells, heights = np.append(cells, BELOW), np.append(heights, -90)
+    return cells, _waves(microphones, hertz, pointing(AZIMUTHS_DEG[cells], heights))
 
 
 def _waves(microphones: Microphones, hertz: tuple[float, ...], directions: np.ndarray) -> np.ndarray:

@@ -2,14 +2,14 @@
 
 from bisect import bisect
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 
-from dsp.arrays import angle_between
+from dsp.describe.observations import Observation
 from dsp.separate.blocks import FRAMES_PER_S, Block
 from dsp.separate.candidates import Hint
-from dsp.separate.sources import Source
-from dsp.separate.votes import AZIMUTHS_DEG
+from dsp.separate.directions import AZIMUTHS_DEG, apart_deg
 from dsp.separation import Turn
 from dsp.stft import Stft
 
@@ -21,6 +21,10 @@ _CLEAR_PEAK = 60.0
 _TAKEN_DEG, _TAKEN_WEIGHT = 15, 0.02
 _SLOPE_WEIGHT = 0.15
 _SAME_DEG = 9
+# A talker heard from their own seat through this share of a voice elsewhere is not that voice.
+_HEARD_SHARE = 0.03
+_ELSEWHERE = 0.5
+_STATED_REACH_DEG = 30
 
 
 class Guide:
@@ -55,25 +59,47 @@ class Guide:
                 votes = self._overall[talker]
                 peak = (votes >= np.roll(votes, 1)) & (votes >= np.roll(votes, -1))
                 votes = votes * np.where(peak, 1, _SLOPE_WEIGHT)
-                free = (angle_between(AZIMUTHS_DEG[:, None], list(azimuths.values())) > _TAKEN_DEG).all(axis=1)
+                free = (apart_deg(AZIMUTHS_DEG[:, None], list(azimuths.values())) > _TAKEN_DEG).all(axis=1)
                 azimuths[talker] = float(AZIMUTHS_DEG[(votes * np.where(free, 1, _TAKEN_WEIGHT)).argmax()])
         active = self._active(block, _SLACK_S)
         hints: list[Hint] = []
         for talker in np.argsort(-active.sum(axis=1), kind="stable").tolist():
             # A label inside another's turn and in their direction could only take a bite out of that voice.
-            same_way = [hint.talker for hint in hints if angle_between(hint.azimuth_deg, azimuths[talker]) <= _SAME_DEG]
+            same_way = [hint.talker for hint in hints if apart_deg(hint.azimuth_deg, azimuths[talker]) <= _SAME_DEG]
             if (active[talker] & ~active[same_way].any(axis=0)).any():
                 hints.append(Hint(talker, azimuths[talker], active[talker]))
         return hints
 
-    def sole_talker(self, piece: Source) -> int | None:
-        """The talker who is said to speak alone through most of a piece, wherever it comes from."""
-        active = self._active(piece.block, 0)
-        alone = (active & (active.sum(axis=0) == 1)) @ piece.support
-        return int(alone.argmax()) if 2 * alone.max() > piece.support.sum() else None
+    def told(self, observations: Sequence[Observation]) -> np.ndarray:
+        """How far each observation is each talker's, shaped (talkers, observations).
+
+        A source that no hint started is theirs if it fills their turn while nothing comes from their own seat.
+        """
+        told = np.zeros((len(self.names), len(observations)))
+        for block, numbered in groupby(enumerate(observations), lambda pair: pair[1].block):
+            own, active = dict(numbered), self._active(block, 0)
+            hinted = np.zeros(active.shape)
+            for one in own.values():
+                if one.hinted is not None:
+                    hinted[one.hinted, one.frames_in_block] += one.support
+            for at, one in own.items():
+                if one.hinted is not None:
+                    told[one.hinted, at] = 1
+                    continue
+                said, seated = active[:, one.frames_in_block], hinted[:, one.frames_in_block]
+                alone = 2 * (said & (said.sum(axis=0) == 1)) @ one.support > one.support.sum()
+                told[:, at] = _ELSEWHERE * (alone & (seated @ one.support <= _HEARD_SHARE * one.support @ one.support))
+        return told
 
     def _active(self, block: Block, slack_s: float) -> np.ndarray:
         frames, slack = np.arange(block.first, block.last), slack_s * FRAMES_PER_S
         started = [np.searchsorted(own[:, 0] - slack, frames, "right") for own in self.stretches]
         ended = [np.searchsorted(own[:, 1] + slack, frames, "right") for own in self.stretches]
         return np.greater(started, ended)
+
+
+def told_by_azimuths(observations: Sequence[Observation], azimuths_deg: Sequence[float]) -> np.ndarray:
+    """The same as `Guide.told`, for talkers whose directions are stated."""
+    offsets = apart_deg(np.array(azimuths_deg)[:, None], [one.azimuth_deg for one in observations])
+    told = _ELSEWHERE * ((offsets <= _STATED_REACH_DEG) & (offsets == offsets.min(axis=0)))
+    return np.maximum(told, np.arange(len(told))[:, None] == np.array([one.hinted for one in observations]))

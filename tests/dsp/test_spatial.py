@@ -167,8 +167,9 @@ def test_a_stated_count_is_honoured(seconds, options, count):
     assert len(run(conversation("triangle", seconds=seconds).recording, **options)[0].talkers) == count
 
 
-def test_a_stated_count_parts_very_close_talkers_in_a_clip():
-    scene = overlapped("b-format", (40, 50), seconds=6.0)
+@pytest.mark.parametrize("seconds", [6.0, 15.0])
+def test_a_stated_count_parts_very_close_talkers_at_any_length(seconds):
+    scene = overlapped("b-format", (40, 50), seconds=seconds)
     assert sdr_gains_db(scene, run(scene.recording, talkers=2)[1]).min() > 8
 
 

@@ -1,0 +1,115 @@
+"""Who the talkers are: agglomerative clustering of the clear speech by its affinity."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+
+from dsp.separate.directions import apart_deg
+from dsp.track.affinity import Affinity
+from dsp.track.cluster import STRETCH_PAUSE_S, Cluster
+
+# Runs of turns are clustered alone first, which keeps the work near linear. What is in doubt there waits for the whole.
+_RUN_TURNS, _SURE_ODDS = 8, 1.6
+_WORD_S, _LONGEST_TURN_S = 1.0, 30.0
+# A cluster this like another on average is a second lobe of it, as a wall can make. A margin on top shrinks with more
+# blocks, and is narrower for a faint cluster close by.
+_LOBE_LIKENESS, _LOBE_MARGIN, _SIDE_LOBE_MARGIN = 0.12, 0.28, 0.15
+_SIDE_LOBE_DEG, _SIDE_LOBE_SHARE = 32, 0.25
+
+Odds = Callable[[Cluster, Cluster], float]
+
+
+def found_talkers(
+    singles: Sequence[Cluster], affinity: Affinity, speaks: Callable[[Cluster], bool], *, fewest: int, most: int
+) -> list[Cluster]:
+    """Each of `singles` holds one observation. There may be fewer than `fewest` if no more are heard."""
+    between = cache(affinity.between)
+
+    def surely(first: Cluster, second: Cluster) -> float:
+        return between(first, second) - _SURE_ODDS if affinity.voice_odds(first, second) >= 0 else -np.inf
+
+    def in_runs(turns: list[Cluster]) -> list[Cluster]:
+        if len(turns) > _RUN_TURNS:
+            turns = in_runs(turns[: len(turns) // 2]) + in_runs(turns[len(turns) // 2 :])
+        return _agglomerate(turns, surely)
+
+    def people(fewest: int) -> list[Cluster]:
+        return _distinct([one for one in _agglomerate(parts, between, fewest=fewest) if speaks(one)], affinity)
+
+    parts = in_runs(_linked(singles, surely))
+    clusters = people(0)
+    if len(clusters) < fewest:
+        clusters = max(clusters, people(fewest), key=len)
+    return _polished(_agglomerate(clusters, between, fewest=fewest, most=most), singles, affinity)
+
+
+def _linked(singles: Sequence[Cluster], odds: Odds) -> list[Cluster]:
+    """Turns, in order of time. Only a whole turn shows whether its talker walks."""
+    turns: list[Cluster] = []
+    going: list[int] = []
+    for single in sorted(singles, key=lambda single: single.rows[0, 0]):
+        since_s = single.rows[0, 0] - STRETCH_PAUSE_S
+        going = [at for at in going if turns[at].rows[:, 1].max() >= since_s and turns[at].seconds < _LONGEST_TURN_S]
+        best, at = max(((odds(turns[at], single), at) for at in going), default=(0, 0))
+        if best > 0:
+            turns[at] = Cluster.union([turns[at], single])
+        else:
+            going.append(len(turns))
+            turns.append(single)
+    return turns
+
+
+def _agglomerate(clusters: list[Cluster], odds: Odds, *, fewest: int = 0, most: float = np.inf) -> list[Cluster]:
+    """Join the likeliest pair while it is likelier one person than two, or while there are too many."""
+    pairs = {pair: odds(*pair) for pair in combinations(clusters, 2)}
+    while len(clusters) > max(fewest, 1):
+        best = max(pairs, key=pairs.__getitem__)
+        if pairs[best] <= 0 and len(clusters) <= most:
+            break
+        union, clusters = Cluster.union(best), [cluster for cluster in clusters if cluster not in best]
+        pairs = {pair: value for pair, value in pairs.items() if pair[0] not in best and pair[1] not in best}
+        pairs |= {(cluster, union): odds(cluster, union) for cluster in clusters}
+        clusters.append(union)
+    return clusters
+
+
+def _distinct(clusters: list[Cluster], affinity: Affinity) -> list[Cluster]:
+    """Without the lobes of stronger clusters, and without single words that one of those may have said."""
+    kept: list[Cluster] = []
+    for cluster in sorted(clusters, key=lambda cluster: -sum(one.clarity for one in cluster.members)):
+        word = len(cluster.members) == 1 and cluster.seconds < _WORD_S
+        if not any(_is_lobe(cluster, other) or (word and affinity.of_each([cluster], other) > 0) for other in kept):
+            kept.append(cluster)
+    return kept
+
+
+def _is_lobe(cluster: Cluster, stronger: Cluster) -> bool:
+    likeness: dict[tuple[int, int | None], float] = {}
+    sources = {(one.block.first, one.source) for one in stronger.members}
+    for one in stronger.members:
+        likeness[one.block.first, one.echo_of] = one.likeness
+    for one in cluster.members:
+        if (one.block.first, one.echo_of) in sources:
+            likeness[one.block.first, one.source] = one.likeness
+    alike = [likeness.get((one.block.first, one.source), 0) for one in cluster.members]
+    blocks = len({one.block.first for one, value in zip(cluster.members, alike, strict=True) if value})
+    mean = np.average(alike, weights=[one.dominance for one in cluster.members])
+    weak, strong = (max(one.members, key=lambda one: one.dominance) for one in (cluster, stronger))
+    beside = apart_deg(weak.azimuth_deg, strong.azimuth_deg) < _SIDE_LOBE_DEG
+    margin = _SIDE_LOBE_MARGIN if beside and weak.dominance < _SIDE_LOBE_SHARE * strong.dominance else _LOBE_MARGIN
+    return bool(mean > _LOBE_LIKENESS + margin / np.sqrt(blocks or 1))
+
+
+def _polished(cores: list[Cluster], singles: Sequence[Cluster], affinity: Affinity) -> list[Cluster]:
+    """Greedy joining errs on early evidence, so each embedded observation may change to a talker that fits better."""
+    homes = {one: number for number, core in enumerate(cores) for one in core.members}
+    singles = [single for single in singles if single.members[0] in homes]
+    voiced = [single for single in singles if single.voice_weight]
+    if len(cores) < 2 or not voiced:
+        return cores
+    fitting = np.argmax([affinity.of_each(voiced, core) for core in cores], axis=0)
+    homes |= {single.members[0]: int(home) for single, home in zip(voiced, fitting, strict=True)}
+    parts = [[single for single in singles if homes[single.members[0]] == number] for number in range(len(cores))]
+    return [Cluster.union(own) for own in parts] if all(parts) else cores
