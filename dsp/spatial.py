@@ -66,7 +66,9 @@ def separate(recording: Recording, tracks: Tracks, options: Options, progress: P
                 # Talkers whom the user counted are missing, so some may sit too close to have been proposed.
                 closer = SourceStore(scratch)
                 observations = observe(closer, lambda _: tracked(1), priors.fewest)
-                again = _track(observations, closer, recording.rate, priors, lambda _: tracked(1))
+                again = _track(
+                    observations, closer, recording.rate, replace(priors, crowded=True), lambda _: tracked(1)
+                )
                 if again.found > tracking.found:
                     store, tracking = closer, again
 

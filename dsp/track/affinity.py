@@ -35,8 +35,9 @@ _HEARD_SHARE = 0.15
 _DISTINCT_TO_ECHO = (0.15, 0.3)
 # The cosine between embeddings of two seconds is about 0.5 for one person, and 0.1 to 0.2 for two. Both rise
 # as the sound gets cleaner, so the line between them is a margin above what people in different seats have here.
-_SAME_VOICE_MARGIN, _SAME_VOICE_BOUNDS = 0.23, (0.3, 0.45)
-_COHORT, _OTHER_SEAT_DEG, _USUAL_STRANGERS = 200, 30, 0.12
+_SAME_VOICE_MARGIN, _LEAST_SAME_VOICE = 0.23, 0.3
+_USUAL_STRANGERS, _MOST_STRANGERS = 0.12, 0.32
+_COHORT, _OTHER_SEAT_DEG = 200, 30
 # The cosine that is worth one unit of log odds: between long speeches, and more for each side that is one embedding.
 _VOICE_DOUBT, _EMBEDDING_DOUBT = 0.016, 0.02
 # A laugh or a mumble sounds like a stranger too, so each embedding counts this much at most for a new person.
@@ -47,13 +48,19 @@ _KNOWN_VOICE, _KNOWN_ODDS = 0.45, 3.0
 
 class Affinity:
     def __init__(
-        self, observations: Sequence[Observation], voices: Mapping[Observation, np.ndarray], known: Sequence[np.ndarray]
+        self,
+        observations: Sequence[Observation],
+        voices: Mapping[Observation, np.ndarray],
+        known: Sequence[np.ndarray],
+        *,
+        crowded: bool = False,
     ) -> None:
+        """If `crowded`, two sources at once are two people however close."""
         self._known, self._same_voice = np.array(known), _same_voice(voices)
         self._at_once: defaultdict[Observation, dict[Observation, float]] = defaultdict(dict)
         for _, in_block in groupby(observations, lambda one: one.block.first):
             for first, second in combinations(in_block, 2):
-                if odds := _at_once_odds(first, second):
+                if odds := _at_once_odds(first, second, crowded):
                     self._at_once[first][second] = self._at_once[second][first] = odds
 
     def between(self, first: Cluster, second: Cluster) -> float:
@@ -96,8 +103,10 @@ def _same_voice(voices: Mapping[Observation, np.ndarray]) -> float:
     some = full[:: len(full) // _COHORT + 1]
     azimuths, vectors = np.array([one.azimuth_deg for one in some]), np.array([voices[one] for one in some])
     apart = apart_deg(azimuths[:, None], azimuths) > _OTHER_SEAT_DEG
-    strangers = np.percentile((vectors @ vectors.T)[apart], 40) if apart.any() else _USUAL_STRANGERS
-    return float(np.clip(strangers + _SAME_VOICE_MARGIN, *_SAME_VOICE_BOUNDS))
+    cosines = (vectors @ vectors.T)[apart] if apart.any() else np.zeros(0)
+    strangers = np.percentile(cosines, 40) if len(cosines) else np.inf
+    # Where even those sound alike, they are one person who moves.
+    return max((strangers if strangers < _MOST_STRANGERS else _USUAL_STRANGERS) + _SAME_VOICE_MARGIN, _LEAST_SAME_VOICE)
 
 
 def _motion_odds(first: Cluster, second: Cluster, overlap_odds: float) -> float:
@@ -151,7 +160,7 @@ def _walking_odds(before: Path, after: Path) -> np.ndarray:
     return np.where(step > 0, step + _ON_CUE_ODDS * (pause_s < STRETCH_PAUSE_S / 2), np.maximum(step, _WILDEST_ODDS))
 
 
-def _at_once_odds(first: Observation, second: Observation) -> float:
+def _at_once_odds(first: Observation, second: Observation, crowded: bool) -> float:
     if min(first.end_s, second.end_s) <= max(first.start_s, second.start_s):
         return 0.0
     start, stop = max(first.frames.start, second.frames.start), min(first.frames.stop, second.frames.stop)
@@ -160,6 +169,8 @@ def _at_once_odds(first: Observation, second: Observation) -> float:
     heard = (moving_sum(np.column_stack(supports), MOMENT_FRAMES) > marks).all(axis=1)
     # The moving sum makes a clean hand-over look like a moment of overlap.
     seconds = max(np.count_nonzero(heard) - MOMENT_FRAMES // 2, 0) / FRAMES_PER_S
+    if crowded:
+        return seconds * _AT_ONCE_ODDS_PER_S[-1]
     offset = apart_deg(first.azimuth_deg, second.azimuth_deg)
     likeness = max(one.likeness * (one.echo_of == other.source) for one, other in ((first, second), (second, first)))
     distinct = np.interp(likeness, _DISTINCT_TO_ECHO, (1, 0))

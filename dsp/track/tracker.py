@@ -33,13 +33,13 @@ _TOLD_ODDS, _NOBODY_ODDS = 10.0, -5.0
 
 @dataclass(frozen=True)
 class Priors:
-    """What is known beforehand. `told` has a row for each talker whom the user named, and a column for each
-    observation: from 0 where nothing speaks for that talker, to 1 where all does."""
-
     fewest: int = 0
     most: int = MOST_TALKERS
     told: np.ndarray | None = None
+    """For each talker whom the user named and each observation, 0 if nothing speaks for that talker, up to 1."""
     known_voices: Sequence[np.ndarray] = ()
+    crowded: bool = False
+    """Some people sit closer than direction usually tells apart."""
 
 
 @dataclass(frozen=True)
@@ -70,9 +70,7 @@ def clear_speech(speech: Mapping[Observation, float]) -> list[Observation]:
     return [one for one, odds in speech.items() if one.clarity >= least and odds > _SPEECH_ODDS]
 
 
-def track(
-    observations: Sequence[Observation], voices: Mapping[Observation, np.ndarray], priors: Priors = Priors()
-) -> Tracking:
+def track(observations: Sequence[Observation], voices: Mapping[Observation, np.ndarray], priors: Priors) -> Tracking:
     """`observations` come block by block. `voices` has the embeddings of any of them."""
     speech = speech_in_context(observations)
     clear = clear_speech(speech)
@@ -82,26 +80,22 @@ def track(
         one: Cluster.of(one, voices.get(one), turned_deg=angle, passing=one in passing)
         for one, angle in zip(observations, turned, strict=True)
     }
-    affinity = Affinity(clear, voices, priors.known_voices)
-    cores: list[Cluster | None]
-    if priors.told is None:
-        noises = sum(one.clarity >= _LEAST_CLARITY and odds < _SPEECH_ODDS for one, odds in speech.items())
-        chances = len(clear) + _CHANCES_PER_NOISE * noises
-        proof, unproven = _PROOF_ODDS_PER_E_FOLD * np.log((chances + 1) / _FEW_CHANCES), set()
+    affinity = Affinity(clear, voices, priors.known_voices, crowded=priors.crowded)
+    if priors.told is not None:
+        return _assign(singles, speech, _named(set(clear), singles, priors.told), affinity, priors)
 
-        def speaks(cluster: Cluster) -> bool:
-            proven = sum(one.speech - _LIKELY_SPEECH_ODDS for one in cluster.members) > proof
-            unproven.update(() if proven else cluster.members)
-            return proven
+    noises = sum(one.clarity >= _LEAST_CLARITY and odds < _SPEECH_ODDS for one, odds in speech.items())
+    proof = _PROOF_ODDS_PER_E_FOLD * np.log((1 + len(clear) + _CHANCES_PER_NOISE * noises) / _FEW_CHANCES)
+    unproven: set[Observation] = set()
 
-        cores = [
-            *found_talkers([singles[one] for one in clear], affinity, speaks, fewest=priors.fewest, most=priors.most)
-        ]
-        cores += [None] * (priors.fewest - len(cores))
-        speech |= {one: speech[one] + _UNPROVEN_ODDS for one in unproven}
-    else:
-        cores = _named(set(clear), singles, priors.told)
-    return _assign(singles, speech, set(clear), cores, affinity, priors)
+    def speaks(cluster: Cluster) -> bool:
+        proven = sum(one.speech - _LIKELY_SPEECH_ODDS for one in cluster.members) > proof
+        unproven.update(() if proven else cluster.members)
+        return proven
+
+    cores = found_talkers([singles[one] for one in clear], affinity, speaks, fewest=priors.fewest, most=priors.most)
+    speech |= {one: speech[one] + _UNPROVEN_ODDS for one in unproven}
+    return _assign(singles, speech, [*cores, *[None] * (priors.fewest - len(cores))], affinity, priors)
 
 
 def _named(clear: set[Observation], singles: Mapping[Observation, Cluster], told: np.ndarray) -> list[Cluster | None]:
@@ -115,7 +109,6 @@ def _named(clear: set[Observation], singles: Mapping[Observation, Cluster], told
 def _assign(
     singles: Mapping[Observation, Cluster],
     speech: Mapping[Observation, float],
-    clear: set[Observation],
     cores: list[Cluster | None],
     affinity: Affinity,
     priors: Priors,
@@ -139,7 +132,7 @@ def _assign(
     for one, column in zip(rest, odds.T, strict=True):
         audible = one.clarity >= AUDIBLE_CLARITY
         echoed = [other for other in by_source[one.block.first, one.echo_of] if _pause_s(one, other) < 0]
-        if echoed and one.likeness > _ECHO_LIKENESS and not (priors.told is not None and one in clear):
+        if echoed and one.likeness > _ECHO_LIKENESS:
             column[homes[echoed[0]]] = max(column[homes[echoed[0]]], _REACH_ODDS) + _ECHO_ODDS
         column += audible * min(speech[one] - _SURE_SPEECH_ODDS, 0)
         if audible and speech[one] < _SPEECH_ODDS:

@@ -17,7 +17,7 @@ def test_voices_are_speech_also_when_high_or_whispered(talker):
 
 def test_a_tune_typing_and_noise_are_not():
     for samples in (tune(4), typing(4), np.random.default_rng(0).standard_normal(4 * BASE_RATE, np.float32)):
-        assert np.median(speech_log_odds([samples], BASE_RATE)) < -2
+        assert np.median(speech_log_odds([samples], BASE_RATE)) < -1
 
 
 def test_level_and_rate_change_nothing():

@@ -124,10 +124,14 @@ def test_like_voices_in_two_seats_stay_apart():
 def test_a_known_voice_joins_what_sounds_too_different_to_be_joined_alone():
     meeting = Meeting()
     meeting.timbres[1] = 0.72 * meeting.timbres[0] + 0.69 * meeting.timbres[1]
-    meeting.add(0, 0, 20, 40).add(1, 30, 50, 200)
+    meeting.add(0, 0, 20, 40).add(1, 30, 50, 200).add(2, 50, 90, 300)
     known = meeting.timbres[:2].sum(axis=0)
-    assert meeting.tracks(voices=True) == each_alone(2)
-    assert meeting.tracks(voices=True, known_voices=[known / np.linalg.norm(known)]) == [[0, 1]]
+    assert meeting.tracks(voices=True) == each_alone(3)
+    assert meeting.tracks(voices=True, known_voices=[known / np.linalg.norm(known)]) == [[0, 1], [2]]
+
+
+def test_someone_alone_who_changes_seats_is_known_by_their_voice():
+    assert Meeting((0, 0, 20, 40), (0, 30, 50, 200)).tracks(voices=True) == [[0]]
 
 
 @pytest.mark.parametrize("priors", [{}, {"fewest": 2, "most": 2}])
@@ -162,6 +166,6 @@ def test_a_long_recording_is_only_sampled_for_voices_but_for_shared_seats():
     meeting = Meeting(*rounds((40, 40, 130, 220, 300), count=40))
     first = first_hearing(meeting.observations)
     voices = {one: meeting.voices[one] for one in first}
-    second = second_hearing(track(meeting.observations, voices), voices)
+    second = second_hearing(track(meeting.observations, voices, Priors()), voices)
     assert len(first) < len(meeting.who) / 5
     assert set(second) == {one for one, who in meeting.who.items() if who < 2} - set(first)
