@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+import zlib
 from collections.abc import Sequence
 from dataclasses import field
 from pathlib import Path
@@ -14,6 +15,7 @@ from unmingle.client.serialization import Document
 from unmingle.client.upload import Transferred
 
 _BLOCK_BYTES = 2**20
+_SAMPLE_BYTES = 2**16
 # FAT keeps times to 2 s, so a file this fresh could change again and keep its time.
 _SETTLED_NS = 3 * 10**9
 
@@ -22,6 +24,8 @@ class SourceFile(Document):
     uri: str
     stamp: tuple[int, int, int] | None = None
     """Size, and times of modification and change. While they stay, the file need not be read again."""
+    sample_crc: int | None = None
+    """Of the file's middle. A recorder without a clock gives two equally long recordings the same stamp."""
     sha256: str | None = None
     etag: str | None = None
     """For an object in S3, which then need not be read twice."""
@@ -50,23 +54,29 @@ class Source(Record):
 def describe(
     recording: Sequence[Location], extras: Sequence[Location], earlier: Source, progress: Transferred
 ) -> Source:
-    known = {(file.uri, file.stamp): file for file in earlier.files}
-    paths, files = [*recording, *extras], []
+    paths = [*recording, *extras]
     for path in paths:
         if not path.is_file():
             raise UnmingleError("unreadable_file", f"{path} is missing, or is not a file")
-    for path in paths:
-        if isinstance(path, S3Path):
-            files.append(SourceFile(uri=str(path), etag=path.stat().etag))
-            continue
-        status, uri = path.stat(), path.resolve().as_uri()
-        stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        settled = time.time_ns() - max(stamp[1:]) > _SETTLED_NS
-        files.append(
-            known.get((uri, stamp))
-            or SourceFile(uri=uri, stamp=stamp if settled else None, sha256=_digest(path, status.st_size, progress))
-        )
+    files = [
+        SourceFile(uri=str(path), etag=path.stat().etag)
+        if isinstance(path, S3Path)
+        else _describe_file(path, earlier, progress)
+        for path in paths
+    ]
     return Source(files=files, recording_files=len(recording))
+
+
+def _describe_file(path: Path, earlier: Source, progress: Transferred) -> SourceFile:
+    status, uri = path.stat(), path.resolve().as_uri()
+    stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    settled = time.time_ns() - max(stamp[1:]) > _SETTLED_NS
+    with path.open("rb") as file:
+        file.seek(status.st_size // 2)
+        sample = zlib.crc32(file.read(_SAMPLE_BYTES))
+    known = (one for one in earlier.files if (one.uri, one.stamp) == (uri, stamp) and one.sample_crc in (sample, None))
+    sha256 = next((one.sha256 for one in known), None) or _digest(path, status.st_size, progress)
+    return SourceFile(uri=uri, stamp=stamp if settled else None, sample_crc=sample, sha256=sha256)
 
 
 def _digest(path: Path, size: int, progress: Transferred) -> str:

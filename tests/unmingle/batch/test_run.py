@@ -106,7 +106,7 @@ def test_a_rerun_notices_changed_sound_and_options_and_nothing_else(submit, jobs
     Path("in/a.wav").touch()
     assert "1 already done" in submit("--format", "AmbiX", "--sample-rate", "16000")[1]
     with monkeypatch.context() as patch:
-        patch.delattr(source, "_digest")  # An untouched file is not even read.
+        patch.delattr(source, "_digest")  # An untouched file is not read through.
         assert "1 already done" in submit()[1]
     assert relay.count("POST") == 1 and relay.count("GET", "/files/result.json") == 1
 
@@ -153,6 +153,16 @@ def test_a_reused_name_replaces_nothing_unasked(submit, relay, change):
     assert contents("out/a") == before and relay.count("POST") == 1
     assert submit("--delete", "--replace")[0] == 0
     assert contents("out/a")["mixture.wav"] != before["mixture.wav"]
+
+
+def test_other_sound_with_the_same_size_and_times_is_not_taken_for_done(submit):
+    submit()
+    change_in_place(Path("in/a.wav"))
+    status, record = Path("in/a.wav").stat(), Path("out/a/.unmingle-source.json")
+    earlier = json.loads(record.read_text())
+    earlier["files"][0]["stamp"] = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]  # As on another FAT card.
+    record.write_text(json.dumps(earlier))
+    assert "the result of another recording" in submit()[1]
 
 
 def as_the_first_release_left_it(folder):
