@@ -116,3 +116,14 @@ def test_corrections_outlast_a_lost_connection_and_a_look_elsewhere(page, server
     page.go_back()
     expect(page.locator(".lane.talker")).to_have_count(2)
     expect(page.get_by_role("button", name="Apply")).to_be_hidden()
+
+
+def test_times_can_be_typed(page, correcting):
+    button(page, "Pick all of Talker 1").click()
+    page.get_by_label("To, in seconds").fill("")
+    page.get_by_label("To, in seconds").press_sequentially("0.95")
+    button(page, "Move to Talker 2").click()
+
+    expect(page.get_by_role("list", name="Corrections to apply")).to_have_text(
+        "Talker 1, 0:00.0 to 0:00.9, goes to Talker 2"
+    )

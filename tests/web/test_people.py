@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.scenes import SAMPLES
-from tests.web.driving import button, choose, open_result
+from tests.web.driving import button, choose, lane, open_result
 
 
 def test_without_a_voice_model_the_page_says_so(page, server, finished):
@@ -37,4 +37,4 @@ def test_voices_are_kept_renamed_recognised_and_deleted(page, start_server, voic
     page.get_by_role("link", name="Recordings", exact=True).click()
     choose(page, SAMPLES / "b-format.flac")
     expect(page.get_by_role("rowheader")).to_contain_text(["Talker 1", "John", "Talker 3"])
-    expect(page.get_by_role("group", name="John", exact=True)).to_contain_text("% sure")
+    expect(lane(page, "John").get_by_role("link", name="Named by their voice")).to_contain_text("%")

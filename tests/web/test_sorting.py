@@ -102,4 +102,4 @@ def test_what_cannot_be_used_is_said(page, idle_server, talk, tmp_path):
     expect(page.get_by_role("alert")).to_contain_text("No recording was found")
 
     choose(page, as_file("a.wav", talk), as_file("b.wav", talk), guide("c.rttm", "anna"))
-    expect(page.locator(".chosen .unused")).to_contain_text("c.rttmLeft out")
+    expect(page.locator(".chosen .unused")).to_contain_text("no recording has this namec.rttm")

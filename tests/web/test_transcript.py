@@ -28,6 +28,7 @@ def test_it_follows_the_playhead_through_an_overlap(page, lines):
     seek(page, 2.75)
     expect(now).to_contain_text(["Café", MARKUP])
 
+    seek(page, 0)
     seek(page, 5.75)
     expect(now).to_have_text("0:05Stray speechTea, anyone?")
     shown, box = page.locator(".lines").bounding_box(), now.bounding_box()

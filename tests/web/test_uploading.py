@@ -1,8 +1,10 @@
 import re
+import struct
 
 import numpy as np
 import pytest
 import soundfile
+import soxr
 from playwright.sync_api import expect
 
 from dsp.options import Options
@@ -35,6 +37,21 @@ def test_one_file_needs_no_choices(page, server, talk):
     job = server.succeeded(shown_job_id(page))
     assert job["options"] == Options(sample_rate="source").model_dump(mode="json")
     expect(page.locator(".lane.talker")).to_have_count(job["talker_count"])
+
+
+def test_a_recorders_file_keeps_its_rate_and_plays(page, server, talk, tmp_path):
+    soundfile.write(path := tmp_path / "full.wav", soxr.resample(soundfile.read(talk)[0], 16000, 44100), 44100)
+    stamp = b"bext" + struct.pack("<I338xQ256x", 602, 44100)
+    sound = path.read_bytes()
+    path.write_bytes(b"RIFF" + struct.pack("<I", len(sound) - 8 + len(stamp)) + b"WAVE" + stamp + sound[12:])
+    page.goto(server.url)
+    choose(page, path)
+    button(page, "Play").click()
+
+    eventually(lambda: position(page) > 0.2)
+    job = server.job(shown_job_id(page))
+    assert job["result"]["output"]["sample_rate"] == 44100
+    assert b"bext" in server.downloads(job)["talker-1.wav"][:100]
 
 
 def test_a_dropped_file_is_uploaded(page, idle_server):
@@ -222,12 +239,12 @@ def test_an_answer_outlasts_a_refusal_and_a_lost_connection(page, idle_server):
 
 def test_a_known_device_answers_the_question(page, idle_server):
     page.goto(idle_server.url)
-    choose(page, wav("six.wav", np.zeros((16000, 6))))
+    choose(page, wav("eight.wav", np.zeros((16000, 8))))
     page.get_by_role("radio", name="A known device").check()
-    page.get_by_role("combobox", name="Device").select_option("respeaker-usb-4")
+    page.get_by_role("combobox", name="Device").select_option("uma-8")
     button(page, "Separate").click()
 
-    assert idle_server.job(shown_job_id(page))["options"]["device"] == "respeaker-usb-4"
+    assert idle_server.job(shown_job_id(page))["options"]["device"] == "uma-8"
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,8 @@ session.addEventListener("replaced", () => {
 signOutButton.addEventListener("click", () =>
   signOut().then(() => session.dispatchEvent(new Event("replaced")), current.errors.report),
 );
+// Another tab may have signed in with another key meanwhile. A lost connection is the views' to report.
+addEventListener("focus", () => hasSession && refreshAccount().catch(() => {}));
 summarizeUploads(document.querySelector("#uploading"));
 history.scrollRestoration = "manual"; // A view is not there yet when the browser would scroll it.
 addEventListener("hashchange", () => show(addressedView));

@@ -53,11 +53,10 @@ export const filesTitle = ([first, ...rest]) =>
   `${first.name || "Recording"}${rest.length ? ` and ${rest.length} more` : ""}`;
 export const jobTitle = (job) => filesTitle(job.inputs.filter((input) => input.role === "file"));
 
-/** What a job that was made from finished tracks changed or has. */
+/** What sets one version of a result apart from a plain one. */
 export const revisionOf = ({ edits, options }) =>
-  edits &&
   dotted(
-    edits.length > 0 && counted(edits.length, "correction"),
+    edits?.length && counted(edits.length, "correction"),
     options.transcribe && "transcript",
     options.mix && "mix",
   );

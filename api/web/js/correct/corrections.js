@@ -49,13 +49,12 @@ export class Corrections extends EventTarget {
   /** Whether the talker is already merged into another, or discarded. */
   isGone = (lane) => this.list.some((one) => one.lane === lane && this.isWhole(one));
 
-  /** Picks the time between two others, in either order. */
-  choose(lane, from, to) {
-    const [start, end] = [
-      Math.max(rounded(Math.min(from, to)), 0),
-      Math.min(rounded(Math.max(from, to)), this.duration),
-    ];
-    this.#change({ pick: end - start >= SHORTEST_SECONDS && !this.isGone(lane) ? { lane, start, end } : null });
+  /** Whether enough of the recording lies between two times. */
+  spans = (start, end) => Math.min(end, this.duration) - Math.max(start, 0) >= SHORTEST_SECONDS;
+
+  choose(lane, start, end) {
+    const pick = { lane, start: Math.max(rounded(start), 0), end: Math.min(rounded(end), this.duration) };
+    this.#change({ pick: this.spans(start, end) && !this.isGone(lane) ? pick : null });
   }
 
   chooseWhole = (lane) => this.choose(lane, 0, Infinity);

@@ -7,7 +7,7 @@ import { watch } from "../result/session.js";
 export function pickerFor(lane, { corrections, player }) {
   if (!corrections?.isOpen || lane.kind === "mixture") return null;
   return {
-    drag: (from, to) => corrections.choose(lane, from, to),
+    drag: (from, to) => corrections.choose(lane, Math.min(from, to), Math.max(from, to)),
     tap(seconds) {
       corrections.chooseAt(lane, seconds);
       if (!player.isPlaying) player.seek(seconds);

@@ -52,9 +52,13 @@ function pickBar({ corrections, player, mixer }) {
   const edges = ["From", "To"].map((label) =>
     h("input", { type: "number", min: 0, step: "any", "aria-label": `${label}, in seconds` }),
   );
-  const retime = () =>
-    edges.every(({ value }) => value) &&
-    corrections.choose(corrections.pick.lane, ...edges.map((edge) => edge.valueAsNumber));
+  function retime() {
+    const [start, end] = edges.map((edge) => edge.valueAsNumber);
+    if (corrections.spans(start, end)) corrections.choose(corrections.pick.lane, start, end);
+  }
+  function showTimes() {
+    [edges[0].value, edges[1].value] = [corrections.pick.start, corrections.pick.end];
+  }
   function hear() {
     const { lane, start, end } = corrections.pick;
     if (!mixer.isSolo(lane)) mixer.toggleSolo(lane);
@@ -65,7 +69,7 @@ function pickBar({ corrections, player, mixer }) {
     "div.pick",
     h(
       "div.field",
-      { onchange: retime },
+      { oninput: retime, onchange: showTimes },
       name,
       edges[0],
       "to",
@@ -89,14 +93,16 @@ function pickBar({ corrections, player, mixer }) {
       pick.lane.kind === "talker" && button(corrections.run.residual, isWhole ? "Not a person" : "Leftover"),
     ];
   }
-  watch(corrections, () => {
+  function update() {
     const { isOpen, pick } = corrections;
     how.hidden = !isOpen || Boolean(pick);
     picked.hidden = !pick;
     if (!pick) return;
     setText(name, pick.lane.name);
-    [edges[0].value, edges[1].value] = [pick.start, pick.end];
+    if (!edges.includes(document.activeElement)) showTimes();
     fill(targets, choices(pick));
-  });
+  }
+  corrections.run.addEventListener("change", update);
+  watch(corrections, update);
   return [how, picked];
 }

@@ -44,9 +44,13 @@ export async function openRerun(job) {
     ];
   }
   const guideNote = hasInput(job, "rttm") && " A method that cannot follow your guide runs without it.";
+  const correctionsNote = job.edits?.length > 0 && " Your corrections do not carry over.";
   openDialog({
     title: "Run again",
-    body: [h("p.muted", "The recording is not uploaded again, and this job stays as it is.", guideNote), form.element],
+    body: [
+      h("p.muted", "The recording is not uploaded again, and this job stays as it is.", guideNote, correctionsNote),
+      form.element,
+    ],
     confirm: "Separate",
     action: () => runAgain(job, changes()),
   });

@@ -2,8 +2,8 @@
 
 import { pickWholeButton } from "../correct/marks.js";
 import { h, iconButton } from "../dom.js";
-import { keepVoiceButton } from "../people/keep.js";
-import { degrees, dotted, length, percent } from "../words.js";
+import { voiceButton } from "../people/keep.js";
+import { degrees, dotted, length } from "../words.js";
 import { nameInput } from "./naming.js";
 import { watch } from "./session.js";
 
@@ -24,22 +24,13 @@ export function laneHeader(lane, { mixer, corrections, schema }) {
     return h("div.lane-header", h("div.lane-text", h("strong", lane.name), h("small", ABOUT[lane.kind])), solo);
   }
   const { azimuth_deg: azimuth, scores } = lane.talker;
-  const facts = h("small");
-  watch(lane.run, () => {
-    const confidence = lane.talker.name_confidence;
-    facts.textContent = dotted(
-      azimuth !== null && degrees(azimuth),
-      scores.speaking_s !== null && length(scores.speaking_s),
-      confidence && `${percent(confidence)} sure`,
-    );
-    facts.title = confidence ? "Named by a voice that you keep" : "";
-  });
+  const facts = dotted(azimuth !== null && degrees(azimuth), scores.speaking_s !== null && length(scores.speaking_s));
   const mute = toggle("mute", "Mute", () => mixer.toggleMute(lane), mixer.isMuted);
   return h(
     "div.lane-header",
     numberDisc(lane),
-    h("div.lane-text", nameInput(lane), facts),
-    schema.features.people.available && keepVoiceButton(lane),
+    h("div.lane-text", nameInput(lane), h("small", facts)),
+    voiceButton(lane, schema.features.people.available),
     corrections && pickWholeButton(lane, corrections),
     mute,
     solo,

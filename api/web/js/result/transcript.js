@@ -40,15 +40,21 @@ function searchable(title, lines, run, session) {
   search.addEventListener("input", narrow);
   watch(run, narrow);
 
-  let last = null;
+  // Like the timeline, it turns the page as the playhead leaves it, but stays where a reader has scrolled to.
+  const shows = ({ element: { offsetTop, offsetHeight } }) =>
+    offsetTop >= list.scrollTop && offsetTop + offsetHeight <= list.scrollTop + list.clientHeight;
+  let last = 0;
   session.onPlayhead((seconds) => {
     for (const one of rows) one.follow(seconds);
-    const latest = rows.findLast(({ line }) => line.start <= seconds) ?? rows[0];
+    const latest = Math.max(
+      rows.findLastIndex(({ line }) => line.start <= seconds),
+      0,
+    );
     if (latest === last) return;
+    const isFollowing = latest !== last + 1 || shows(rows[last]);
+    if (isFollowing && !search.value && !shows(rows[latest]))
+      list.scrollTop = rows[latest].element.offsetTop - list.clientHeight / 3;
     last = latest;
-    // Only the list moves, never the page, and not from under someone who is reading or pointing at it.
-    if (!search.value && !list.querySelector(":hover:not(.now, .now *)"))
-      list.scrollTop = latest.element.offsetTop - list.clientHeight / 3;
   });
   return [h("header", title, h("div.field", count, search)), list];
 }

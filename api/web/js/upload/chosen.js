@@ -53,30 +53,21 @@ export function chosenFiles() {
     const found = recordings();
     const used = new Set(found.flatMap(({ files, guide }) => [...files, guide]));
     start.disabled = !found.length;
-    fill(
-      list,
-      found.map(({ files, joinedAs, guide }) => {
-        const settings = Object.entries(files[0].settings).map((pair) => pair.join(" = "));
-        const about = dotted(joinedAs && `One recording of ${files.length} ${joinedAs}`, ...settings);
-        return h(
-          "li",
-          about && h("small", about),
-          files.map((entry) => row(entry, bytes(entry.size))),
-          guide && row(guide, "Guide"),
-        );
-      }),
-      entries
-        .filter((entry) => !used.has(entry))
-        .map((entry) =>
-          h(
-            "li.unused",
-            row(entry, isGuide(entry) ? "Left out: no recording has this name" : "Left out: not of the array"),
-          ),
-        ),
-    );
+    fill(list, found.map(recordingItem), entries.filter((entry) => !used.has(entry)).map(unusedItem));
   }
 
-  function row(entry, note) {
+  function recordingItem({ files, joinedAs, guide }) {
+    const settings = Object.entries(files[0].settings).map((pair) => pair.join(" = "));
+    const about = dotted(joinedAs && `One recording of ${files.length} ${joinedAs}`, ...settings);
+    return h("li", about && h("small", about), files.map(row), guide && row(guide));
+  }
+
+  function unusedItem(entry) {
+    const reason = isGuide(entry) ? "no recording has this name" : "not a microphone of the array";
+    return h("li.unused", h("small", `Left out: ${reason}`), row(entry));
+  }
+
+  function row(entry) {
     const index = entries.indexOf(entry);
     const rest = entries.toSpliced(index, 1);
     const above = entries.findLastIndex((other, at) => at < index && !isGuide(other));
@@ -89,7 +80,7 @@ export function chosenFiles() {
     return h(
       "div.row",
       h("div.row-text", h("strong", h("span.muted", entry.folder), entry.file.name)),
-      h("span.muted", note),
+      h("span.muted", isGuide(entry) ? "Guide" : bytes(entry.size)),
       grouping === "together" &&
         !isGuide(entry) &&
         Object.assign(iconButton("up", up, moveUp), { ariaDisabled: above < 0 }),

@@ -56,9 +56,10 @@ function whatChannelsShare({ take, label, word }, header) {
   return /^\d+$/.test(label) && (ARRAY_NAME.test(take) ? "array" : header?.firstFrame);
 }
 
+/** Where no header could be read, as in AIFF or CAF, the names alone decide. */
 function areEquallyLong(files) {
   const seconds = files.flatMap(({ header }) => (header ? header.frames / header.rate : []));
-  return seconds.length > 0 && Math.max(...seconds) - Math.min(...seconds) <= SLACK_SECONDS;
+  return Math.max(...seconds) - Math.min(...seconds) <= SLACK_SECONDS;
 }
 
 function continues(earlier, later) {

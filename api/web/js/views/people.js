@@ -14,13 +14,13 @@ import { moment } from "../words.js";
 const NOBODY = "No voice is kept yet. Add a sample, or press the person button beside a talker in any result.";
 
 export async function peopleView({ root, signal, errors }) {
+  const { available, reason } = (await persistently(loadSchema, signal, errors.show)).features.people;
   const list = h("ul.card.rows.people", { "aria-label": "People" });
   async function refresh() {
     const { people } = await persistently(() => listPeople(signal), signal, errors.show);
-    fill(list, people.length ? people.map((person) => row(person, refresh)) : h("li.muted", NOBODY));
+    fill(list, people.length ? people.map((person) => row(person, refresh)) : available && h("li.muted", NOBODY));
   }
-  const [{ features }] = await Promise.all([persistently(loadSchema, signal, errors.show), refresh()]);
-  const { available, reason } = features.people;
+  await refresh();
   document.title = "People · unmingle";
   fill(
     root,
@@ -38,7 +38,7 @@ export async function peopleView({ root, signal, errors }) {
       ),
     ),
     !available && warningNotice({ code: "no_voice_model", message: reason }),
-    (available || !list.querySelector("li.muted")) && list,
+    list,
   );
 }
 
