@@ -6,6 +6,7 @@ import time
 
 from jobs import attempts, endings, folders, presence
 from jobs.backend import Backend
+from jobs.database import keep_room
 from jobs.scratch import clear_abandoned
 from worker.periodic import repeat
 from worker.stopping import StopSignal
@@ -51,6 +52,7 @@ def sweep(backend: Backend) -> None:
     repeat("sending webhooks", Sender(backend).send_due, _TICK_SECONDS, stop)
     repeat("removing loose files", lambda: folders.sweep(backend), slow, stop)
     repeat("clearing scratch", lambda: clear_abandoned(backend.storage.scratch), slow, stop)
+    repeat("keeping room for the database", lambda: keep_room(backend.engine), slow, stop)
     repeat("removing expired jobs", lambda: endings.remove_expired(backend), slow, stop)
     log.info("sweeper ready")
     repeat("reporting alive", lambda: presence.report(backend, "sweeper"), slow, stop).join()

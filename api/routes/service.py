@@ -15,6 +15,7 @@ from api.documents import Health
 from api.metrics import Metrics
 from dsp.models import voice_status
 from jobs import presence
+from jobs.database import keep_room
 from jobs.errors import Refusal
 
 router = APIRouter(tags=["service"], responses=problems.documented(403))
@@ -39,6 +40,7 @@ def readiness(backend: Service) -> Readiness:
     checks: dict[str, Callable[[], object]] = {
         "database": lambda: presence.alive(backend.engine),
         "storage": backend.storage.check,
+        "disk space": lambda: keep_room(backend.engine),
         "broker": backend.queue.length,
     }
     missing = [name for name, check in checks.items() if not _passes(name, check)]

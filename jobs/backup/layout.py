@@ -55,7 +55,7 @@ def copy_rows(source: Connection, target: Connection, which: Mapping[Table, Colu
     for table, condition in which.items():
         found = source.execute(select(table).where(condition).execution_options(yield_per=_ROWS_AT_ONCE))
         for rows in found.mappings().partitions():
-            target.execute(insert(table), rows)
+            target.execute(insert(table), [dict(row) for row in rows])
 
 
 def count_rows(connection: Connection, table: Table) -> int:

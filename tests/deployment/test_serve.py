@@ -6,6 +6,7 @@ import socket
 
 import pytest
 
+from tests.listeners import listening
 from tests.support.deployments import Embedded, is_alive, kill
 from tests.support.faults import fill, small_disk
 from tests.support.programs import eventually
@@ -68,6 +69,7 @@ def test_on_a_full_disk_it_starts_and_jobs_can_be_deleted(tmp_path, tiny_recordi
         server.wait_until_answering("/healthz")
         fill(data)
         assert server.post(tiny_recording).json()["code"] == "storage_full"
+        assert server.http.get("/readyz").status_code == 503
         server.http.delete(f"/v1/jobs/{job_ids[1]}").raise_for_status()
         assert [path.name for path in server.files.glob("jobs/*")] == job_ids[2:]
         ballast.unlink()
@@ -80,3 +82,20 @@ def test_a_voice_model_that_is_not_there_stops_the_start(unmingle, monkeypatch, 
     unmingle("migrate")
     status, message = unmingle(command, *(["--port", "0"] if command != "worker" else []))
     assert status == 2 and "UNMINGLE_VOICE_MODEL" in message
+
+
+@pytest.mark.slow
+def test_the_voice_model_is_fetched_before_the_service_is_ready(tmp_path, voice_model_file, server):
+    asked = []
+
+    def hub(request, _):
+        asked.append((request.command, request.path.rpartition("/")[2]))
+        return 200, {"X-Repo-Commit": "a" * 40, "ETag": "b" * 40}, voice_model_file.read_bytes()
+
+    fetching = Embedded(tmp_path, warm_up=False, voice_model="owner/repository/voice.onnx")
+    with listening(hub) as url:
+        fetching.env |= {"HF_ENDPOINT": url, "HF_HOME": str(tmp_path / "models")}
+        with fetching:
+            assert fetching.http.get("/readyz").json()["voice_model"] == "ready"
+    assert asked.count(("GET", "voice.onnx")) == 1, asked
+    assert server.http.get("/readyz").json()["voice_model"] == "off"

@@ -33,7 +33,7 @@ def test_logs_hold_no_secrets_or_paths(tmp_path, capsys, monkeypatch):
     try:
         (data_dir / "missing").read_text()
     except OSError:
-        message = "um_0123456789abcdef at redis://:hunter2@redis:6379/0, https://a/b?sig=hunter3 and /srv/private/file-1"
+        message = "um_0123456789abcdef at redis://:hunter2@redis:6379/0, https://a?b=hunter3 and /srv/private/file-1"
         logging.getLogger("jobs").exception(message, extra={"job_id": "7"})
     logging.captureWarnings(False)
     line = capsys.readouterr().err
