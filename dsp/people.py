@@ -22,13 +22,14 @@ _LONGEST_SAMPLE_S = 120
 _FRAME_SAMPLES, _PAUSE_DB = BASE_RATE // 50, 30
 
 # How alike two strangers are, where there are no others to compare with.
-_USUAL_SIMILARITY = 0.15
+_STRANGERS_SIMILARITY = 0.15
 # The score at which a talker is as likely a given person as a stranger, and the step that changes those odds by e.
 # `python -m benchmarks.naming --fit` finds both.
-_EVEN_SCORE, _SCORE_STEP = 0.37, 0.02
+_EVEN_SCORE, _SCORE_STEP = 0.36, 0.02
 _LEAST_CONFIDENCE = 0.8
 # Two results' talkers are one person if they mostly speak at the same times, and clearly more so than with any other.
 _LEAST_AGREEMENT, _CLEAR_LEAD = 0.5, 0.1
+_MOST_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def name_talkers(folder: Path, result: Result, people: Sequence[Person]) -> None
         return
     known = _embeddings(people)
     if outdated := sorted({person.name for person in people} - set(known)):
-        names = ", ".join(map(quoted, outdated))
+        names = ", ".join(map(quoted, outdated[:_MOST_LISTED])) + " and others" * (len(outdated) > _MOST_LISTED)
         message = f"these voices were kept with another voice model, and must be added again to be recognised: {names}"
         result.warnings.append(Notice(code="other_voice_model", message=message))
     unnamed = [talker for talker in result.talkers if not talker.name]
@@ -101,11 +102,15 @@ def scores(similarities: np.ndarray) -> np.ndarray:
 
     Children, and people who were all heard through one microphone, are much more alike than others.
     """
-    background = np.zeros(similarities.shape)
-    for row, column in np.ndindex(similarities.shape):
-        others = np.delete(similarities[row], column), np.delete(similarities[:, column], row), [_USUAL_SIMILARITY]
-        background[row, column] = np.median(np.concatenate(others))
+    background = np.maximum(_usual(similarities)[:, None], _usual(similarities.T))
     return (similarities - background) / np.maximum(1 - background, 1e-3)
+
+
+def _usual(similarities: np.ndarray) -> np.ndarray:
+    """Each row's median, with that of strangers in place of its highest, which may be the same person."""
+    rows = np.sort(similarities.astype(float))
+    rows[:, -1] = _STRANGERS_SIMILARITY
+    return np.median(rows, axis=1)
 
 
 def _confidences(similarities: np.ndarray) -> np.ndarray:
@@ -143,9 +148,10 @@ def _needed_model() -> VoiceModel:
 
 def _embeddings(people: Sequence[Person]) -> dict[str, np.ndarray]:
     """By name, the mean of the voiceprints that the present model made."""
+    model = voice_model() if people else None
     sums: dict[str, np.ndarray] = {}
     for person in people:
-        if (model := voice_model()) and person.voiceprint.model == model.name:
+        if model and person.voiceprint.model == model.name:
             sums[person.name] = sums.get(person.name, 0) + person.voiceprint.embedding
     return {name: total / np.linalg.norm(total) for name, total in sums.items()}
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dsp.models import ModelError, cause_of, whisper_endpoint, whisper_model_name
 from dsp.progress import Progress, no_progress, part
-from dsp.result import Result
+from dsp.result import Result, Segment
 from dsp.stored import StoredSignal
 from dsp.transcribe.recogniser import Heard, Recogniser
 from dsp.transcribe.windows import Utterance, Window, packed
@@ -34,8 +34,10 @@ def transcribe(
 
     Raises `ModelError` if recognition fails.
     """
-    speech = [(talker.id, talker.track, talker.segments) for talker in result.talkers]
-    speech.append((None, result.output.residual, result.unassigned))
+    speech: list[tuple[str | None, str, Sequence[Segment]]] = [
+        *((talker.id, talker.track, talker.segments) for talker in result.talkers),
+        (None, result.output.residual, result.unassigned),
+    ]
     windows = [
         window
         for talker, file, segments in speech
@@ -90,7 +92,8 @@ def _as_model_error() -> Iterator[None]:
 def _hear_all(
     recogniser: Recogniser, windows: Sequence[Window], language: str | None, progress: Progress
 ) -> dict[Window, _Said]:
-    pool, said = ThreadPoolExecutor(recogniser.lanes), {}
+    pool = ThreadPoolExecutor(recogniser.lanes)
+    said: dict[Window, _Said] = {}
     try:
         # The longest first, so that the lanes end together.
         ordered = sorted(windows, key=lambda window: -window.seconds)

@@ -63,7 +63,7 @@ def _convert(source: Path, files: list[Path], out: Path) -> None:
     )
     layers, heads = config["decoder_layers"], config["decoder_attention_heads"]
     spec = WhisperSpec(config["encoder_layers"], config["encoder_attention_heads"], layers, heads)
-    weights = {}
+    weights: dict[str, np.ndarray] = {}
     for path in files:
         with safetensors.safe_open(path, "numpy") as file:
             # Whisper was trained in half precision, so this halves the memory and loses nothing.

@@ -140,8 +140,8 @@ def test_the_command_line_names_by_the_samples_stem(with_voice_model, tmp_path):
 
 def test_a_likeness_counts_for_less_among_people_who_are_all_alike():
     def score(background):
-        similarities = np.full((3, 4), background)
-        similarities[0, 0] = 0.55
+        similarities = np.full((3, 9), 0.1)
+        similarities[:, 0] = 0.55, background, background
         return scores(similarities)[0, 0]
 
     assert (score(0.1), score(0.4)) == pytest.approx((0.5, 0.25))
