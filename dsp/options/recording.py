@@ -3,7 +3,7 @@
 import math
 import re
 from itertools import combinations
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -12,7 +12,10 @@ from dsp.options.fields import AnyCase, OptionGroup
 
 Format = Literal["auto", "ambix", "fuma", "n3d", "a-format", "triangle", "array"]
 Orientation = Literal["upright", "upside-down", "end-fire", "end-fire-inverted"]
-DeviceName = Literal[tuple(DEVICES)]  # type: ignore[valid-type]
+if TYPE_CHECKING:
+    DeviceName = str
+else:
+    DeviceName = Literal[tuple(DEVICES)]
 
 FEWEST_CHANNELS = 3
 MOST_MICROPHONES = 16

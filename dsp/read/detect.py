@@ -44,7 +44,7 @@ _SPACED_COHERENCE, _LEAST_DIFFERENCE = 0.5, 0.003
 _SPACED_GROWTH, _SURELY_SPACED_GROWTH = 2.5, 10.0
 # By the number of channels: how alike each two must be in the low band, and how much of their high band must be a
 # quarter of a turn out of phase. Spacing makes that a half. Among four, A-format's capsules are a little apart too.
-_SPACED_PAIR, _SPACED_THREE, _SPACED_FOUR = (0.9, 0.42), (0.3, 0.35), (0.3, 0.42)
+_SPACED_PAIR, _SPACED_THREE, _SPACED_FOUR = (0.9, 0.42), (0.4, 0.3), (0.3, 0.42)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ is weighted by the inverse of what is left in it, so people in the room hardly d
 """
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import pairwise
 
 import numpy as np
@@ -15,6 +17,7 @@ from dsp.progress import Progress
 from dsp.signals import ScratchSignal, Signal, step_powers
 from dsp.smoothing import moving_sum
 from dsp.stft import Stft
+from dsp.threads import thread_count
 
 # Frames of 128 ms every 32 ms. The filter reaches half a second back, and ahead by the frames' overlap.
 _SIZE, _HOP, _FRAMES_BACK, _FRAMES_AHEAD = 2048, 512, 14, 2
@@ -22,7 +25,15 @@ _TAPS = _FRAMES_BACK + 1 + _FRAMES_AHEAD
 # A fit gets this many frames of playback, however far apart. With fewer it would also explain the people in the room.
 _FIT_FRAMES = 400
 _PLAYING_SHARE = 10 ** (-50 / 10)
+# Refitting goes on while what is left shrinks by a tenth of a decibel.
+_MOST_REFITS, _WORTH_REFITTING = 7, 0.023
+# Where the echo is no louder than this many cells of what is left, the volume is taken to stay.
+_VOLUME_FRAMES, _VOLUME_DOUBT = 15, 100
 _BINS_AT_ONCE = 64
+# The few numbers that bend the playback need only some of the bins.
+_BENDING_BIN_STEP = 5
+# Each holds about 200 MB.
+_MOST_THREADS = 4
 _LOADING = 1e-6
 # No cell counts for more than one this far below its frequency's mean.
 _WEIGHT_FLOOR = 1e-3
@@ -34,21 +45,25 @@ _LEAST_GAIN = 0.03
 def estimate_echo(microphones: Signal, played: Signal, into: ScratchSignal, rate: int, progress: Progress) -> None:
     """Add to `into` what must be taken from `microphones`. `played` is mono, and in step with its direct sound."""
     stft = Stft.at(rate, size=_SIZE, hop=_HOP)
-    fits = list(_fits(played, stft))
-    for done, runs in enumerate(fits):
+
+    def fit(runs: list[tuple[int, int]]) -> None:
         heard = np.concatenate([stft.analyse(microphones, first, last) for first, last in runs], axis=-1)
         sent = [stft.analyse(_Powers(played), first - _FRAMES_BACK, last + _FRAMES_AHEAD) for first, last in runs]
         echo = _echo(heard, sent)
         ends = np.cumsum([last - first for first, last in runs])
         for (first, _), piece in zip(runs, np.split(echo, ends[:-1], axis=-1), strict=True):
             into.add(stft.first_sample(first), stft.synthesise(piece))
-        progress((done + 1) / len(fits))
+
+    fits = list(_fits(played, stft))
+    with ThreadPoolExecutor(min(thread_count(), _MOST_THREADS)) as pool, closing(pool.map(fit, fits)) as fitted:  # type: ignore[type-var]
+        for done, _ in enumerate(fitted, 1):
+            progress(done / len(fits))
 
 
 class _Powers:
-    """The signal x as the channels x, x² and x³, whose sum can bend as a small loudspeaker does."""
+    """The signal x as the channels x, x², … x⁵, whose sum can bend as a small loudspeaker does."""
 
-    channels = 3
+    channels = 5
 
     def __init__(self, signal: Signal) -> None:
         self._signal, self.length = signal, signal.length
@@ -67,14 +82,22 @@ def _fits(played: Signal, stft: Stft) -> Iterator[list[tuple[int, int]]]:
 
 
 def _echo(heard: np.ndarray, sent: list[np.ndarray]) -> np.ndarray:
-    """Shaped like `heard`, (channels, bins, frames). `sent` holds each run's three powers, with the taps' margins."""
+    """Shaped like `heard`, (channels, bins, frames). `sent` holds each run's powers, with the taps' margins."""
     starts = np.cumsum([0] + [run.shape[-1] for run in sent])
     places = np.concatenate([np.arange(first, last - _TAPS + 1) for first, last in pairwise(starts)])
     powers = np.concatenate(sent, axis=-1)
     filters, echo = _fitted(heard, powers[0], places, _weights(heard))
-    for _ in range(2):
-        weights = _weights(heard - echo)
+    weights = _weights(heard - echo)
+    for refit in range(_MOST_REFITS):
+        # At first the volume would also explain a loudspeaker's bending, and less well.
+        if refit:
+            volume = _volume(heard, echo, weights)
+            weights = _weights(heard - volume * echo)
+            powers *= np.interp(np.arange(powers.shape[-1]), places + _FRAMES_BACK, volume).astype(np.float32)
         filters, echo = _fitted(heard, _bent(heard[0], powers, places, filters[0], weights), places, weights)
+        before, weights = weights, _weights(heard - echo)
+        if refit and np.log(weights / before).mean() < _WORTH_REFITTING:
+            break
     return heard - (heard - echo) * _suppression(_power(heard - echo), _power(echo))
 
 
@@ -98,11 +121,24 @@ def _bent(
     heard: np.ndarray, powers: np.ndarray, places: np.ndarray, filters: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """The sum of `powers` that, through one microphone's filters, best explains what it heard."""
-    through = np.einsum("pbft,bt->pbf", sliding_window_view(powers, _TAPS, axis=-1), filters)[..., places]
-    columns = (through * np.sqrt(weights)).reshape(len(powers), -1).astype(complex)
-    normal, target = columns.conj() @ columns.T, columns.conj() @ (heard * np.sqrt(weights)).ravel()
-    shares = np.linalg.lstsq(normal.real, target.real)[0]
+    some, scales = slice(None, None, _BENDING_BIN_STEP), np.sqrt(weights)
+    through = np.einsum("pbft,bt->pbf", sliding_window_view(powers[:, some], _TAPS, axis=-1), filters[some])
+    columns = (through[..., places] * scales[some]).reshape(len(powers), -1).astype(complex)
+    sizes = np.linalg.norm(columns, axis=1) + 1e-30
+    columns /= sizes[:, None]
+    normal, target = columns.conj() @ columns.T, columns.conj() @ (heard * scales)[some].ravel()
+    shares = np.linalg.lstsq(normal.real, target.real, rcond=_LOADING)[0] / sizes
     return np.tensordot(shares.astype(np.float32), powers, 1)
+
+
+def _volume(heard: np.ndarray, echo: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """How much louder the echo is in each frame than the filters say, as when the volume is turned."""
+    along, power = (
+        (products.sum(axis=0) * weights).sum(axis=0)
+        for products in ((heard * echo.conj()).real, np.square(np.abs(echo)))
+    )
+    along, power = (moving_sum(sums, _VOLUME_FRAMES) + _VOLUME_DOUBT for sums in (along, power))
+    return along / power
 
 
 def _power(spectra: np.ndarray) -> np.ndarray:

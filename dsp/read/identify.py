@@ -14,7 +14,7 @@ from dsp.read.health import Health
 from dsp.read.layout import Layout
 from dsp.read.omnis import array_layout, triangle_layout
 from dsp.read.sample import SoundSample
-from dsp.read.screening import dead_microphone, refuse_out_of_step, screen_coincident
+from dsp.read.screening import dead_microphone, refuse_late_axes, refuse_out_of_step, screen_coincident
 from dsp.result import Notice
 
 _HEARD = {
@@ -46,8 +46,7 @@ def _stated_omnis(channels: Channels, mapped: ChannelMap, options: Options) -> L
     coincident = verdict.contradicts(SPACED) and verdict.decided != UNRELATED
     if coincident and not Health.of(channels.sample, spaced=False).failing:
         channels.refuse_copies(spaced=True)
-        if channels.recording.one_per_channel:
-            refuse_out_of_step(channels)
+        refuse_out_of_step(channels)
         channels = channels.warning(_contradicted(mapped, verdict))
     else:
         coincident = False
@@ -80,6 +79,8 @@ def _coincident(channels: Channels, mapped: ChannelMap) -> Layout:
     verdict = judge(channels.sample, matrices)
     if not mapped.format and verdict.decided == SPACED and not health.dead:
         return triangle_layout(_triangle_among(channels), None, mapped.orientation, spaced=True)
+    if mapped.format or verdict.decided not in (SPACED, UNRELATED):
+        refuse_late_axes(channels)
     layout, notices = _checked(mapped.format, mapped, verdict) if mapped.format else _chosen(channels, verdict, health)
     if layout == MIXED_UP:
         return Layout(channels.in_order([0, 2, 3, 1]).warning(*notices), matrices["ambix"], BFormat(), "ambix")
@@ -136,7 +137,7 @@ def _chosen(channels: Channels, verdict: Verdict, health: Health) -> tuple[str, 
 
 
 def _ambiguous(channels: Channels, verdict: Verdict) -> InputError:
-    if channels.recording.one_per_channel and (verdict.decided in (SPACED, UNRELATED)):
+    if verdict.decided in (SPACED, UNRELATED):
         refuse_out_of_step(channels)
     if verdict.decided == SPACED:
         remedy = "which is not B-format; set format to array and give mic_positions"

@@ -14,7 +14,7 @@ from dsp.separation import BASE_RATE
 
 def read_mono(path: Path, name: str, *, seconds: float) -> np.ndarray:
     """The loudest channel of the first `seconds`, as float32. Raises `InputError`."""
-    file, blocks = assemble([opened(path, name, Limits())]), []
+    file, blocks = assemble([opened(path, name, Limits())]), list[np.ndarray]()
     picks = range(file.channels)
     decode(file, picks, blocks.append, rate=BASE_RATE, limits=Limits(), progress=no_progress, only_s=seconds)
     return max(np.hstack(blocks), key=np.std).copy() if blocks else np.zeros(0, np.float32)

@@ -34,7 +34,7 @@ def triangle_layout(channels: Channels, stated_cm: float | None, orientation: st
         if looks_like_a_line(sample):
             message = "the microphones do not sound equally far apart; if they are no triangle, give mic_positions"
             channels = channels.warning(Notice(code="format_contradicted", message=message))
-        elif (heard_cm := clearly_other_side_cm(sample, side_cm)) and stated_cm:
+        elif (heard_cm := clearly_other_side_cm(sample, stated_cm)) and stated_cm:
             message = f"side_cm is {stated_cm:g}, but the sound shows about {heard_cm:g} cm; {stated_cm:g} was used"
             channels = channels.warning(Notice(code="side_contradicted", message=message))
         elif heard_cm:
@@ -77,7 +77,7 @@ def _screened(channels: Channels, width_m: float) -> tuple[Channels, np.ndarray]
     channels = screen_spaced(channels, allowed_m)
     signs = polarities(channels.sample)
     message = f"{{}} has the opposite polarity to channel {channels.numbers[0]}; that was corrected"
-    inverted = (message.format(channels.name(at)) for at in np.flatnonzero(signs < 0))
+    inverted = (message.format(channels.name(at)) for at in np.flatnonzero(signs < 0).tolist())
     return channels.warning(*(Notice(code="inverted_channel", message=one) for one in inverted)), signs
 
 

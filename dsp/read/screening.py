@@ -49,14 +49,14 @@ def screen_coincident(channels: Channels, health: Health, needed: Sequence[int])
     silent = [at for at in health.dead if health.is_silent(at)]
     if silent != health.dead or set(silent) & set(needed) or len(silent) == len(channels) - 1:
         raise dead_microphone(channels, health.dead, health)
-    if channels.recording.one_per_channel:
-        _refuse_late_axes(channels)
     faults = {at: _fault(channels, at, health) for at in health.failing if at not in silent}
     return channels.warning(*(_notice(at, faults, {}, left_out=False) for at in faults))
 
 
 def refuse_out_of_step(channels: Channels) -> None:
-    """For channels that nothing else explains."""
+    """For mono files that sound like no small microphone."""
+    if not channels.recording.one_per_channel:
+        return
     for at, lag in lags_beyond(channels.sample, WIDEST_M, spaced=False).items():
         raise _not_in_step(_out_of_step(channels, at, lag, WIDEST_M))
 
@@ -70,9 +70,10 @@ def dead_microphone(channels: Channels, dead: Sequence[int], health: Health) -> 
     return InputError("dead_channel", f"{fault}, and the others are too few to tell talkers apart; {remedy}")
 
 
-def _refuse_late_axes(channels: Channels) -> None:
+def refuse_late_axes(channels: Channels) -> None:
+    """For mono files that are, or could be, B-format or A-format."""
     sample = channels.sample
-    lags = lags_beyond(sample, _COINCIDENT_M, spaced=False)
+    lags = lags_beyond(sample, _COINCIDENT_M, spaced=False) if channels.recording.one_per_channel else {}
     # Each may also mean that the first channel is out of step with all others.
     suspects = [*lags.items(), *((0, -lag) for lag in lags.values())]
 
