@@ -22,6 +22,7 @@ from dsp.errors import InputError
 from dsp.limits import Limits
 from dsp.options import Options
 from dsp.read.ambisonics import ORDERS, to_ambix
+from dsp.read.detect import MIXED_UP
 from dsp.read.load import load
 from dsp.read.precheck import precheck
 from dsp.separation import BASE_RATE
@@ -44,7 +45,7 @@ def recordings(
     ambix = heard(BFormat(), 1)
     for layout, roles in ORDERS.items():
         yield f"`{layout}`", layout, None, np.linalg.solve(to_ambix(layout, roles), ambix)
-    yield "W X Y Z at AmbiX's levels", "none", None, ambix[[0, 3, 1, 2]]
+    yield "W X Y Z at AmbiX's levels", MIXED_UP, None, ambix[[0, 3, 1, 2]]
     for side_cm in SIDES_CM:
         yield f"`triangle`, {side_cm} cm", "triangle", side_cm, heard(Omnis.triangle(side_cm), 3)
     yield "four omnis, which must be refused", "none", None, heard(Omnis(0.03 * unit_vectors([0, 90, 180, 270])), 3)
@@ -60,7 +61,7 @@ def outcome(path: Path, layout: str, side_cm: float | None) -> str:
             loaded = load(precheck([path], Options()), Options(), scratch, Limits(), lambda _: None)
         except InputError:
             return "refused"
-    right = loaded.input.format == layout
+    right = (MIXED_UP if loaded.input.channels_used == [1, 3, 4, 2] else loaded.input.format) == layout
     if right and side_cm and loaded.input.side_cm:
         right = abs(loaded.input.side_cm / side_cm - 1) <= SIDE_TOLERANCE
     return ("right" if right else "wrong") + ", with a warning" * bool(loaded.notices)

@@ -44,7 +44,7 @@ def _delay_near(guess: int, reference: Signal, mixture: Signal, powers: np.ndarr
         said = reference.read(start, start + piece)[0]
         heard = mixture.read(start + guess - _REACH, start + guess + piece + _REACH)[0]
         cross += _spectrum(said, _CLOSE_SIZE).conj() * _spectrum(heard, _CLOSE_SIZE)
-    match = np.abs(np.fft.irfft(whitened(cross))[: 2 * _REACH + 1])
+    match = np.abs(np.fft.irfft(_whitened(cross))[: 2 * _REACH + 1])
     peak, clear = int(match.argmax()), _CLEAR_PEAK * np.sqrt(np.mean(match**2))
     if match[peak] <= clear:
         return None
@@ -60,11 +60,11 @@ def _guesses(reference: Signal, mixture: Signal, powers: np.ndarray, progress: P
     sums = np.convolve(powers, np.ones(_EXCERPT_STEPS))[_EXCERPT_STEPS - 1 :]
     shares = np.array_split(np.arange(len(sums)), min(_EXCERPTS, -(-len(sums) // _EXCERPT_STEPS)))
     starts = np.array([share[sums[share].argmax()] for share in shares]) * _STEP
-    said = [whitened(_spectrum(reference.read(start, start + length)[0], _WIDE_SIZE)[:bins]) for start in starts]
+    said = [_whitened(_spectrum(reference.read(start, start + length)[0], _WIDE_SIZE)[:bins]) for start in starts]
     excerpts, hop = np.conj(said).astype(np.complex64), _WIDE_SIZE - length
     found: list[tuple[float, int]] = []
     for first in range(-length, mixture.length, hop):
-        heard = whitened(_spectrum(mixture.read(first, first + _WIDE_SIZE)[0], _WIDE_SIZE)[:bins])
+        heard = _whitened(_spectrum(mixture.read(first, first + _WIDE_SIZE)[0], _WIDE_SIZE)[:bins])
         match = np.abs(np.fft.irfft(excerpts * heard.astype(np.complex64))[:, : hop // _THINNING])
         delays = first + _THINNING * match.argmax(axis=1) - starts
         found += zip(match.max(axis=1).tolist(), delays.tolist(), strict=True)
@@ -72,7 +72,7 @@ def _guesses(reference: Signal, mixture: Signal, powers: np.ndarray, progress: P
     return [delay for _, delay in sorted(found, reverse=True)[:_GUESSES]]
 
 
-def whitened(spectra: np.ndarray) -> np.ndarray:
+def _whitened(spectra: np.ndarray) -> np.ndarray:
     """Nearly only the phases, of spectra along the last axis."""
     strength = np.abs(spectra)
     return spectra / (strength + _WHITENING_FLOOR * strength.mean(axis=-1, keepdims=True) + 1e-30)

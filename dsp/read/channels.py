@@ -26,6 +26,8 @@ class Channels:
     positions_m: np.ndarray
     """Empty unless they were stated."""
     notices: tuple[Notice, ...] = ()
+    inverted: tuple[int, ...] = ()
+    """The numbers of those that are wired backwards. `sample` has them righted."""
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -43,6 +45,12 @@ class Channels:
         kept = [at for at in range(len(self)) if at not in unfit]
         positions_m = self.positions_m[kept] if len(self.positions_m) else self.positions_m
         return replace(self.in_order(kept), positions_m=positions_m) if unfit else self
+
+    def inverting(self, at: int) -> Self:
+        samples = self.sample.samples.copy()
+        samples[at] *= -1
+        sample = SoundSample.of_stretches(samples, self.sample.rate)
+        return replace(self, sample=sample, inverted=(*self.inverted, self.numbers[at]))
 
     def warning(self, *notices: Notice) -> Self:
         return replace(self, notices=self.notices + notices)

@@ -19,6 +19,7 @@ _TOO_SLOW = 1.4
 _MISFIT_QUANTILE = 0.65
 # Among more, only single swaps are tried.
 _MANY_MICROPHONES = 8
+# A mix of the microphones is nearer to each than this share of what its position would be.
 _TOO_CLOSE = 0.75
 
 

@@ -19,6 +19,7 @@ _TELLING, _APART_SHARE = 0.5, 0.4
 _NOISY_AXIS_RATIO = 2.0
 # One second alone may be a knock on one microphone.
 _FEWEST_SECONDS, _LEAST_SHARE = 2, 0.2
+# Of a second's 64.
 _SILENT_FRAMES = 20
 
 

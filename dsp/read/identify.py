@@ -41,18 +41,19 @@ def identify(recording: FileSet, mapped: ChannelMap, sample: SoundSample, option
 
 
 def _stated_omnis(channels: Channels, mapped: ChannelMap, options: Options) -> Layout:
-    # Across a wide array, or with a faulty channel, microphones that are right do sound unrelated.
-    verdict = judge(channels.sample, readings(len(channels), "upright")) if len(channels) <= 4 else Verdict({})
-    coincident = verdict.contradicts(SPACED) and verdict.decided != UNRELATED
-    if coincident and not Health.of(channels.sample, spaced=False).failing:
+    sample = channels.sample
+    verdict = judge(sample, readings(len(channels), "upright")) if len(channels) <= 4 else Verdict({})
+    # Across a wide array, microphones that are right do sound unrelated. A faulty channel can mimic anything.
+    spaced = (
+        not verdict.contradicts(SPACED) or verdict.decided == UNRELATED or bool(Health.of(sample, spaced=False).failing)
+    )
+    if not spaced:
         channels.refuse_copies(spaced=True)
         refuse_out_of_step(channels)
         channels = channels.warning(_contradicted(mapped, verdict))
-    else:
-        coincident = False
     if mapped.format == "triangle":
-        return triangle_layout(channels, options.side_cm, mapped.orientation, spaced=not coincident)
-    return array_layout(channels, mapped.orientation, spaced=not coincident)
+        return triangle_layout(channels, options.side_cm, mapped.orientation, spaced=spaced)
+    return array_layout(channels, mapped.orientation, spaced=spaced)
 
 
 def _triangle_among(channels: Channels) -> Channels:

@@ -1,7 +1,5 @@
 """The layout of spaced omnidirectional microphones: a triangle, or an array with stated positions."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from dsp.arrays import Omnis
@@ -11,7 +9,6 @@ from dsp.read.channels import Channels
 from dsp.read.detect import polarities
 from dsp.read.geometry import Arrivals, mixed_channel
 from dsp.read.layout import Layout
-from dsp.read.sample import SoundSample
 from dsp.read.screening import WIDEST_M, screen_spaced
 from dsp.read.side import DEFAULT_SIDE_CM, clearly_other_side_cm, looks_like_a_line, shortest_side_cm
 from dsp.result import Notice
@@ -23,62 +20,56 @@ _WIDTH_FACTOR, _WIDTH_MARGIN_M = 1.4, 0.02
 
 
 def triangle_layout(channels: Channels, stated_cm: float | None, orientation: str, *, spaced: bool) -> Layout:
-    """The side is checked only if the channels sound `spaced`."""
-    side_cm, side_from = stated_cm or DEFAULT_SIDE_CM, "option" if stated_cm else "default"
-    signs = np.ones(len(channels))
+    """The channels and the side are checked only if they sound `spaced`."""
+    heard_cm = None
     if spaced and channels.sample.has_speech:
         # The larger counts, since a stated side may be wrong.
         sides_cm = filter(None, [stated_cm, channels.recording.one_per_channel and shortest_side_cm(channels.sample)])
-        channels, signs = _screened(channels, max(sides_cm, default=100 * WIDEST_M) / 100)
-        sample = replace(channels.sample, spectra=channels.sample.spectra * signs[:, None, None])
-        if looks_like_a_line(sample):
+        channels = _screened(channels, max(sides_cm, default=100 * WIDEST_M) / 100)
+        if looks_like_a_line(channels.sample):
             message = "the microphones do not sound equally far apart; if they are no triangle, give mic_positions"
             channels = channels.warning(Notice(code="format_contradicted", message=message))
-        elif (heard_cm := clearly_other_side_cm(sample, stated_cm)) and stated_cm:
-            message = f"side_cm is {stated_cm:g}, but the sound shows about {heard_cm:g} cm; {stated_cm:g} was used"
-            channels = channels.warning(Notice(code="side_contradicted", message=message))
-        elif heard_cm:
-            message = (
-                f"the sound shows a side of about {heard_cm:g} cm, not {side_cm:g}, and that was used; side_cm sets it"
-            )
-            channels, side_cm, side_from = (
-                channels.warning(Notice(code="side_estimated", message=message)),
-                heard_cm,
-                "sound",
-            )
-    matrix = np.diag(signs * _matching_gains(channels.sample))
+        elif heard_cm := clearly_other_side_cm(channels.sample, stated_cm):
+            channels = channels.warning(_other_side(heard_cm, stated_cm))
+    side_cm = stated_cm or heard_cm or DEFAULT_SIDE_CM
     # Rolled over, microphones 2 and 3 change places.
-    matrix = matrix[[0, 2, 1]] if orientation == "upside-down" else matrix
-    return Layout(channels, matrix, Omnis.triangle(side_cm), "triangle", side_cm, side_from)  # type: ignore[arg-type]
+    matrix = _matched(channels)[[0, 2, 1] if orientation == "upside-down" else [0, 1, 2]]
+    array = Omnis.triangle(side_cm)
+    return Layout(
+        channels, matrix, array, "triangle", side_cm, "option" if stated_cm else "sound" if heard_cm else "default"
+    )
 
 
 def array_layout(channels: Channels, orientation: str, *, spaced: bool) -> Layout:
-    """The positions are checked only if the channels sound `spaced`."""
-    sign_of = dict.fromkeys(channels.numbers, 1.0)
+    """The channels and their positions are checked only if they sound `spaced`."""
     if spaced and channels.sample.has_speech:
-        channels, signs = _screened(channels, Omnis(channels.positions_m).distances_m.max())
-        sign_of = dict(zip(channels.numbers, signs, strict=True))
-        righted = replace(channels.sample, spectra=channels.sample.spectra * signs[:, None, None])
-        channels = _fitted(replace(channels, sample=righted))
+        channels = _fitted(_screened(channels, Omnis(channels.positions_m).distances_m.max()))
     array = Omnis(channels.positions_m @ TURNS[orientation].T)
     if array.facing_deg is not None:
         message = (
             "seen from above the microphones stand in a line, so each azimuth may be its mirror image across that line"
         )
         channels = channels.warning(Notice(code="linear_array", message=message))
-    gains = _matching_gains(channels.sample) * [sign_of[number] for number in channels.numbers]
-    return Layout(channels, np.diag(gains), array, "array")
+    return Layout(channels, _matched(channels), array, "array")
 
 
-def _screened(channels: Channels, width_m: float) -> tuple[Channels, np.ndarray]:
-    """The working channels, and the sign that rights each. Channels of one file are rarely a little out of step."""
+def _screened(channels: Channels, width_m: float) -> Channels:
+    """The working channels, all of one polarity. Channels of one file are rarely a little out of step."""
     channels.refuse_copies(spaced=True)
     allowed_m = _WIDTH_FACTOR * width_m + _WIDTH_MARGIN_M if channels.recording.one_per_channel else WIDEST_M
     channels = screen_spaced(channels, allowed_m)
-    signs = polarities(channels.sample)
-    message = f"{{}} has the opposite polarity to channel {channels.numbers[0]}; that was corrected"
-    inverted = (message.format(channels.name(at)) for at in np.flatnonzero(signs < 0).tolist())
-    return channels.warning(*(Notice(code="inverted_channel", message=one) for one in inverted)), signs
+    for at in np.flatnonzero(polarities(channels.sample) < 0).tolist():
+        message = f"{channels.name(at)} has the opposite polarity to channel {channels.numbers[0]}; that was corrected"
+        channels = channels.inverting(at).warning(Notice(code="inverted_channel", message=message))
+    return channels
+
+
+def _other_side(heard_cm: float, stated_cm: float | None) -> Notice:
+    if stated_cm:
+        message = f"side_cm is {stated_cm:g}, but the sound shows about {heard_cm:g} cm; {stated_cm:g} was used"
+        return Notice(code="side_contradicted", message=message)
+    message = f"the sound shows a side of about {heard_cm:g} cm, not {DEFAULT_SIDE_CM:g}, and that was used"
+    return Notice(code="side_estimated", message=f"{message}; side_cm sets it")
 
 
 def _fitted(channels: Channels) -> Channels:
@@ -110,10 +101,11 @@ def _fitted(channels: Channels) -> Channels:
     return channels.warning(Notice(code="positions_contradicted", message=message))
 
 
-def _matching_gains(sample: SoundSample) -> np.ndarray:
+def _matched(channels: Channels) -> np.ndarray:
     """What brings each microphone to the first one's level. Close together, they all hear equally loudly."""
+    sample, gains = channels.sample, np.where(np.isin(channels.numbers, channels.inverted), -1.0, 1.0)
     if sample.has_speech:
         power = sample.covariance(sample.lively, high_hz=_UNSHADOWED_BELOW_HZ).diagonal().real
         if power.max() > _MISMATCH * power.min() > 0:
-            return np.sqrt(power[0] / power)
-    return np.ones(sample.channels)
+            gains *= np.sqrt(power[0] / power)
+    return np.diag(gains)

@@ -15,6 +15,7 @@ from dsp.read.sample import SoundSample
 from dsp.result import Notice
 
 WIDEST_M = 1.2
+"""More than any array that is taken."""
 # How much later a channel of B-format or A-format may be than the first.
 _COINCIDENT_M = 0.05
 # An axis that hears only a reflection looks late too, but moving it makes the sound hardly more like a plane wave.

@@ -1,4 +1,5 @@
 import struct
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -8,6 +9,10 @@ from hypothesis import strategies as st
 
 from dsp.errors import InputError
 from dsp.limits import Limits
+from dsp.read.load import load_references
+from dsp.read.precheck import check_references
+from dsp.result import TimeStamp
+from dsp.signals import ScratchSignal
 from tests.recordings import (
     amb,
     bext,
@@ -18,6 +23,7 @@ from tests.recordings import (
     encoded_by_ffmpeg,
     error_db,
     ixml,
+    saved,
     with_chunks,
 )
 from tests.scenes import overlapped
@@ -305,3 +311,18 @@ def test_the_length_limit_holds_for_a_file_that_understates_it(tmp_path):
     at = webm.index(bytes.fromhex("448988")) + 3
     with pytest.raises(InputError, match="limit of 3 s"):
         canonical(tmp_path, webm[:at] + struct.pack(">d", 1000) + webm[at + 8 :], Limits(max_seconds=3))
+
+
+def test_references_take_scratch_by_the_recordings_length_and_not_their_own(tmp_path):
+    long = encoded(np.pad(AMBIX[0, :8000], (0, 600 * 16000)), container="FLAC")
+    references = check_references(saved(tmp_path, {"anna.flac": long}), None, Limits())
+    with closing(ScratchSignal(1)) as scratch:
+        load_references(references, lambda _: scratch, rate=16000, seconds=0.5, limits=Limits(), progress=float)
+        assert scratch.length == 61 * 16000
+
+
+def test_the_time_stamp_is_that_of_the_first_part(tmp_path):
+    stamp = bext(clock=500)
+    stamp = stamp[:328] + b"2024:05:0314.02.11" + stamp[346:]
+    parts = {"2.wav": tagged(AMBIX[:, 9000:], bext(clock=9500)), "1.wav": tagged(AMBIX[:, :9000], stamp)}
+    assert canonical(tmp_path, parts)[0].input.time_stamp == TimeStamp(samples=500, date="2024-05-03", time="14:02:11")
