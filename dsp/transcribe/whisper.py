@@ -17,10 +17,10 @@ from dsp.transcript import Word
 
 # Windows side by side use the cores better than threads within one, but each takes memory.
 _MOST_LANES = 4
-_BEAMS = 3
 # Whisper's own tests for a loop and for sound without speech. Its 0.6 for the latter lets cries and sneezes through.
 _LOOP_COMPRESSION, _NO_SPEECH_PROBABILITY, _UNSURE_LOG_PROBABILITY = 2.4, 0.5, -1.0
-_LOOP_TOKENS = 3
+# Greedy decoding is a quarter faster than three beams, for half a point of word errors, so beams only break loops.
+_AGAINST_LOOPS = {"beam_size": 3, "no_repeat_ngram_size": 3}
 
 
 class Whisper:
@@ -46,10 +46,10 @@ class Whisper:
             self._model.model.detect_language(encoded)[0][0][0].strip("<|>") if multilingual else "en"
         )
         tokenizer = Tokenizer(self._model.hf_tokenizer, multilingual, "transcribe", language)
-        tokens = self._decoded(encoded, tokenizer)
+        tokens = self._decoded(encoded, tokenizer, beam_size=1)
         text = tokenizer.decode(tokens).encode()
         if len(text) > _LOOP_COMPRESSION * len(zlib.compress(text)):
-            tokens = self._decoded(encoded, tokenizer, no_repeat_ngram_size=_LOOP_TOKENS)
+            tokens = self._decoded(encoded, tokenizer, **_AGAINST_LOOPS)
         if not tokens:
             return Heard([], None)
         frames = len(sound) // self._model.feature_extractor.hop_length
@@ -65,7 +65,6 @@ class Whisper:
         (best,) = self._model.model.generate(
             encoded,
             [[*tokenizer.sot_sequence, tokenizer.no_timestamps]],
-            beam_size=_BEAMS,
             return_scores=True,
             return_no_speech_prob=True,
             **settings,

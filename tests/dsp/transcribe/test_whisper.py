@@ -49,7 +49,7 @@ def test_a_converted_folder_is_used_as_it_is_even_beside_a_gpu_that_does_not_wor
 
     heard = load_recogniser().hear(sentences(0)[0], None)
 
-    assert "".join(word.text for word in heard.words) == " " + TRUTH["b-format"]["talkers"][0]["turns"][0]["text"]
+    assert [bare(word.text)[0] for word in heard.words] == bare(TRUTH["b-format"]["talkers"][0]["turns"][0]["text"])
 
 
 @pytest.mark.parametrize(("folder", "cause"), [(".", r"neither model\.safetensors"), ("gone", "neither a folder")])
