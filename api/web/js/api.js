@@ -15,10 +15,10 @@ export class Problem extends Error {
 /** Fires "unauthorized" when a request lacks a valid session. */
 export const session = new EventTarget();
 
-export const offline = () => new Problem("offline", "check your connection, and that the service is running");
+const offline = () => new Problem("offline", "check your connection, and that the service is running");
 
 /** From the body of a refusal, which a proxy may have written. */
-export function refusal(status, body) {
+function refusal(status, body) {
   if (status === 401) session.dispatchEvent(new Event("unauthorized"));
   if (body?.code) return new Problem(body.code, body.detail);
   const code = { 413: "too_large", 502: "unavailable", 503: "unavailable", 504: "unavailable" }[status];

@@ -100,7 +100,7 @@ function pickBar({ corrections, player, mixer }) {
     if (!pick) return;
     setText(name, pick.lane.name);
     if (!edges.includes(document.activeElement)) showTimes();
-    fill(targets, choices(pick));
+    fill(targets, choices(pick)).scrollTo(0, 0);
   }
   corrections.run.addEventListener("change", update);
   watch(corrections, update);

@@ -5,7 +5,7 @@ import { hueOf } from "./colors.js";
 // Different people take turns, so their levels correlate near or below zero.
 const LEAST_CORRELATION = 0.3;
 
-/** Gives each of `others` the `person` and hue of the talker in `lanes` who speaks at the same times, or else new ones. */
+/** Gives each of `others` the `person` and hue of whoever in `lanes` speaks at the same times, or else new ones. */
 export function pairTalkers(lanes, others) {
   const pairs = lanes
     .flatMap((lane) =>

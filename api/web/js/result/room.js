@@ -1,4 +1,5 @@
-// The microphone from above, with each talker where they are at the playhead. The front is up, and azimuth runs counter-clockwise.
+// The microphone from above, with each talker where they are at the playhead.
+// The front is up, and azimuth runs counter-clockwise.
 
 import { h, svg } from "../dom.js";
 import { degrees } from "../words.js";

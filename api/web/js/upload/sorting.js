@@ -12,7 +12,7 @@ export const isGuide = (entry) => entry.suffix === ".rttm";
 
 /**
  * Entries for {file, folder}s, in order of name, with what takes.js asks for and `settings`. A file that was picked
- * itself has the folder "", and is kept whatever it is. Of a folder only guides and recordings are, not earlier results.
+ * itself has the folder "", and is always kept. A folder gives its guides and recordings, but no earlier results.
  */
 export async function examine(found) {
   const all = found.map(({ file, folder }) => {

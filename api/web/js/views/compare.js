@@ -44,7 +44,7 @@ export async function compareView(context, ...ids) {
       h(
         "div",
         h("h1", jobTitle(jobs[0])),
-        h("p.muted", "Two runs, side by side. Talkers who speak at the same times share a colour."),
+        h("p.muted", "Two versions, side by side. Talkers who speak at the same times share a colour."),
       ),
     ),
     h("div.card.studio", h("div.sides", session.runs.map(side)), transport(session)),

@@ -82,7 +82,8 @@ function openSample(refresh) {
     body: [
       h(
         "p.muted",
-        "Ten seconds of them speaking alone, in any audio file. Only the voiceprint is kept. It is biometric data, so ask them first.",
+        "Ten seconds of them speaking alone, in any audio file. Only the voiceprint is kept. ",
+        "It is biometric data, so ask them first.",
       ),
       h("label.field", h("span", "Sample"), sample),
       name.element,
