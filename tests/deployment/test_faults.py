@@ -63,8 +63,9 @@ class Trial:
         (child,) = self.deployment.processes("child")
         with frozen(self.deployment, [child]):
             job_id = self.submit()
-            # The scratch folder shows that the worker has heard of its claim.
-            eventually(lambda: self.row(job_id).status == "running" and list(self.deployment.files.glob("scratch/*/")))
+            claimed = eventually(lambda: (row := self.row(job_id)).status == "running" and row)
+            # A renewed lease shows that the worker has read all it needs, and waits for its child.
+            eventually(lambda: self.row(job_id).due_at > claimed.due_at)
             yield job_id, child
 
     def row(self, job_id):
