@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import av
 import numpy as np
 import soundfile
 import soxr
@@ -20,14 +21,14 @@ CLIP_TALKERS, MEETING_TALKERS = 3, 5
 
 
 class Encoding(NamedTuple):
-    """In libsndfile's words or, for `VIDEO_CONTAINERS`, in FFmpeg's."""
+    """In libsndfile's words or, for `FFMPEG_CONTAINERS`, in FFmpeg's."""
 
     container: str
     codec: str
     rate: int = 48_000
 
 
-VIDEO_CONTAINERS = ("mp4", "webm")
+FFMPEG_CONTAINERS = ("mp4", "webm", "wv")
 STUDIO = Encoding("WAV", "PCM_24")
 ENCODINGS = {
     "WAV, 16 kHz 16-bit": Encoding("WAV", "PCM_16", BASE_RATE),
@@ -39,6 +40,7 @@ ENCODINGS = {
     "CAF, 48 kHz 24-bit": Encoding("CAF", "PCM_24"),
     "AIFF, 48 kHz 24-bit": Encoding("AIFF", "PCM_24"),
     "FLAC, 48 kHz 24-bit": Encoding("FLAC", "PCM_24"),
+    "WavPack, 48 kHz float": Encoding("wv", "wavpack"),
     "Ogg Vorbis, 48 kHz": Encoding("OGG", "VORBIS"),
     "Ogg Opus, 48 kHz": Encoding("OGG", "OPUS"),
     "MP4 AAC, 48 kHz": Encoding("mp4", "aac"),
@@ -70,7 +72,7 @@ class Inputs:
     def encoded(self, seconds: int, encoding: Encoding) -> Iterator[Path]:
         """The B-format recording in another encoding, removed after use because an hour takes gigabytes."""
         path = self.folder / f"encoded.{encoding.container.lower()}"
-        write = _write_video if encoding.container in VIDEO_CONTAINERS else _write_sound
+        write = _write_by_ffmpeg if encoding.container in FFMPEG_CONTAINERS else _write_sound
         try:
             write(path, _blocks(self.recording(seconds), encoding.rate), encoding)
             yield path
@@ -106,12 +108,11 @@ def _write_sound(path: Path, blocks: Iterator[np.ndarray], encoding: Encoding) -
             file.write(block)
 
 
-def _write_video(path: Path, blocks: Iterator[np.ndarray], encoding: Encoding) -> None:
-    import av
-
+def _write_by_ffmpeg(path: Path, blocks: Iterator[np.ndarray], encoding: Encoding) -> None:
     layout = "4.0" if encoding.codec == "aac" else "quad"
+    sample_format = "flt" if encoding.codec == "libopus" else "fltp"
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(encoding.codec, encoding.rate, layout=layout)
+        stream = container.add_stream(encoding.codec, encoding.rate, layout=layout, format=sample_format)
         assert isinstance(stream, av.AudioStream)
         for block in filter(len, blocks):
             frame = av.AudioFrame.from_ndarray(block.reshape(1, -1), "flt", layout)
