@@ -25,7 +25,7 @@ _FRAME_SAMPLES, _PAUSE_DB = BASE_RATE // 50, 30
 _STRANGERS_SIMILARITY = 0.15
 # The score at which a talker is as likely a given person as a stranger, and the step that changes those odds by e.
 # `python -m benchmarks.naming --fit` finds both.
-_EVEN_SCORE, _SCORE_STEP = 0.36, 0.02
+_EVEN_SCORE, _SCORE_STEP = 0.35, 0.02
 _LEAST_CONFIDENCE = 0.8
 # Two results' talkers are one person if they mostly speak at the same times, and clearly more so than with any other.
 _LEAST_AGREEMENT, _CLEAR_LEAD = 0.5, 0.1
