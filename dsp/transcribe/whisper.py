@@ -1,6 +1,6 @@
 """Whisper (Radford et al. 2022) on this machine, by faster-whisper."""
 
-import zlib
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -10,6 +10,9 @@ import numpy as np
 from faster_whisper import WhisperModel
 from faster_whisper.tokenizer import Tokenizer
 
+from dsp.export.clips import _quietest_moment
+from dsp.separation import BASE_RATE
+from dsp.signals import MemorySignal
 from dsp.threads import thread_count
 from dsp.transcribe.recogniser import UNSPACED_LANGUAGES, Heard
 from dsp.transcribe.weights import whisper_folder
@@ -17,10 +20,14 @@ from dsp.transcript import Word
 
 # Windows side by side use the cores better than threads within one, but each takes memory.
 _MOST_LANES = 4
-# Whisper's own tests for a loop and for sound without speech. Its 0.6 for the latter lets cries and sneezes through.
-_LOOP_COMPRESSION, _NO_SPEECH_PROBABILITY, _UNSURE_LOG_PROBABILITY = 2.4, 0.5, -1.0
+# Whisper's own test for sound without speech, but that its 0.6 lets cries and sneezes through.
+_NO_SPEECH_PROBABILITY, _UNSURE_LOG_PROBABILITY = 0.5, -1.0
+# Whisper's own test for a loop, how well the text compresses, takes any Hindi or Thai for one.
+_REPEATS, _SHORTEST_LOOP_LETTERS = re.compile(r"(.+?)\1{4,}"), 40
+# The decoder stops here. Half a minute in a script that is spelt byte by byte takes more.
+_MOST_TOKENS, _SHORTEST_HALVED_S = 224, 4
 # Greedy decoding is a quarter faster than three beams, for half a point of word errors, so beams only break loops.
-_AGAINST_LOOPS = {"beam_size": 3, "no_repeat_ngram_size": 3}
+_AGAINST_LOOPS = {"beam_size": 3, "no_repeat_ngram_size": 6}
 
 
 class Whisper:
@@ -47,14 +54,22 @@ class Whisper:
         )
         tokenizer = Tokenizer(self._model.hf_tokenizer, multilingual, "transcribe", language)
         tokens = self._decoded(encoded, tokenizer, beam_size=1)
-        text = tokenizer.decode(tokens).encode()
-        if len(text) > _LOOP_COMPRESSION * len(zlib.compress(text)):
+        if any(len(run[0]) >= _SHORTEST_LOOP_LETTERS for run in _REPEATS.finditer(tokenizer.decode(tokens))):
             tokens = self._decoded(encoded, tokenizer, **_AGAINST_LOOPS)
+        elif len(tokens) >= _MOST_TOKENS and len(sound) > _SHORTEST_HALVED_S * BASE_RATE:
+            return self._hear_halves(sound, language)
         if not tokens:
             return Heard([], None)
         frames = len(sound) // self._model.feature_extractor.hop_length
         pieces = self._model.find_alignment(tokenizer, [tokens], encoded, frames)[0]
         return Heard(_words(pieces, spaced=language not in UNSPACED_LANGUAGES), language)
+
+    def _hear_halves(self, sound: np.ndarray, language: str) -> Heard:
+        seconds = len(sound) / BASE_RATE
+        cut_s = _quietest_moment(MemorySignal(sound[None]), BASE_RATE, 0.35 * seconds, 0.65 * seconds)
+        first, second = (self.hear(half, language).words for half in np.split(sound, [round(cut_s * BASE_RATE)]))
+        later = [Word(start=word.start + cut_s, end=word.end + cut_s, text=word.text) for word in second]
+        return Heard(first + later, language)
 
     def _encoded(self, sound: np.ndarray) -> ctranslate2.StorageView:
         extractor = self._model.feature_extractor
@@ -65,6 +80,7 @@ class Whisper:
         (best,) = self._model.model.generate(
             encoded,
             [[*tokenizer.sot_sequence, tokenizer.no_timestamps]],
+            max_length=2 * _MOST_TOKENS,  # CTranslate2 keeps half for a prompt.
             return_scores=True,
             return_no_speech_prob=True,
             **settings,

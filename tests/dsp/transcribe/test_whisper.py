@@ -10,9 +10,8 @@ import pytest
 from dsp.models import ModelError, whisper_model_name
 from dsp.options import Options
 from dsp.pipeline import separate
-from dsp.transcribe import load_recogniser, transcribe
+from dsp.transcribe import load_recogniser, transcribe, whisper
 from dsp.transcribe.weights import whisper_folder
-from dsp.transcribe.whisper import _words
 from tests.scenes import SAMPLES, TRUTH, sentences
 from tests.stored import result_of, written
 
@@ -52,6 +51,19 @@ def test_a_converted_folder_is_used_as_it_is_even_beside_a_gpu_that_does_not_wor
     assert [bare(word.text)[0] for word in heard.words] == bare(TRUTH["b-format"]["talkers"][0]["turns"][0]["text"])
 
 
+@pytest.mark.slow
+def test_more_words_than_the_decoder_holds_are_heard_in_halves(monkeypatch):
+    monkeypatch.setattr(whisper, "_MOST_TOKENS", 18)
+    first, second = sentences(0)[:2]
+    said = [bare(turn["text"]) for turn in TRUTH["b-format"]["talkers"][0]["turns"]]
+
+    words = load_recogniser().hear(np.concatenate([first, np.zeros(8000, np.float32), second]), "en").words
+
+    found = [bare(word.text)[0] for word in words]
+    assert (found[: len(said[0]) + 4], found[-3:]) == (said[0] + said[1][:4], said[1][-3:])
+    assert words[len(said[0])].end > len(first) / 16000 + 0.5
+
+
 @pytest.mark.parametrize(("folder", "cause"), [(".", r"neither model\.safetensors"), ("gone", "neither a folder")])
 def test_a_folder_without_a_model_is_explained(monkeypatch, tmp_path, folder, cause):
     monkeypatch.setenv("UNMINGLE_WHISPER_MODEL", str(tmp_path / folder))
@@ -68,5 +80,7 @@ def test_a_folder_without_a_model_is_explained(monkeypatch, tmp_path, folder, ca
     ],
 )
 def test_marks_join_their_words(pieces, spaced, expected):
-    words = _words([{"word": text, "start": at, "end": at + 1} for at, text in enumerate(pieces)], spaced=spaced)
+    words = whisper._words(
+        [{"word": text, "start": at, "end": at + 1} for at, text in enumerate(pieces)], spaced=spaced
+    )
     assert [(word.text, word.start, word.end) for word in words] == expected
