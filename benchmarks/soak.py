@@ -108,7 +108,7 @@ def _run(deployment: Any, jobs: int, chance: random.Random, method: str, backup:
             ),
             "made twice": stored - jobs - len(recordings),
             "ended twice": int(sum(ended.values())) - stored,
-            "orphaned files": _settled(lambda: len(_files(deployment))),
+            "orphaned files": _settled(lambda: list(map(str, _files(deployment)))),
             "orphaned processes": _settled(lambda: sum(map(is_alive, seen - set(deployment.processes())))),
         },
     }, digests
@@ -198,10 +198,10 @@ def _files(deployment: Any) -> list[object]:
     return [*deployment.stored(), *deployment.folder.glob("*/scratch/*"), *in_bucket]
 
 
-def _settled(count: Callable[[], int]) -> int:
-    """The count, once the sweeper has had its time."""
+def _settled(find: Callable[[], Any]) -> Any:
+    """What is left once the sweeper has had its time."""
     deadline = time.monotonic() + 60
-    while (left := count()) and time.monotonic() < deadline:
+    while (left := find()) and time.monotonic() < deadline:
         time.sleep(0.2)
     return left
 
