@@ -16,7 +16,7 @@ from dsp.describe.voice import VoiceModel, voice_model
 from dsp.options import Options
 from dsp.progress import Progress, part
 from dsp.render.tracks import Renderer
-from dsp.separate.blocks import FRAMES_PER_S, Block, cut_blocks, map_blocks, spatial_stft
+from dsp.separate.blocks import FRAMES_PER_S, Block, cut_blocks, join_steady, map_blocks, spatial_stft
 from dsp.separate.candidates import Hint, usual_azimuths
 from dsp.separate.sources import BlockFit
 from dsp.separation import BASE_RATE, Recording, Separation, Tracks
@@ -26,14 +26,14 @@ from dsp.track.tracker import Priors, Tracking, track
 
 _SURVEYED, _SEPARATED, _TRACKED = 0.05, 0.85, 0.97
 # On a clip this short, fitting for longer costs little beside starting the job.
-_CLIP_BLOCKS = 4
+_CLIP_S = 40
 _SURVEYED_BLOCKS = 20
+# Memory grows with a block, so fewer are joined at a higher rate or with more channels.
+_MOST_JOINED, _JOINED_SAMPLES_PER_S = 4, 18 * BASE_RATE
 
 
 def separate(recording: Recording, tracks: Tracks, options: Options, progress: Progress) -> Separation:
-    stft = spatial_stft(recording.rate)
-    blocks = cut_blocks(stft.frame_count(recording.signal.length))
-    guide, usual_deg = _survey(recording, blocks, part(progress, 0, _SURVEYED))
+    blocks, guide, usual_deg = _survey(recording, part(progress, 0, _SURVEYED))
     stated = [Hint(*talker) for talker in enumerate(options.azimuths or ())]
     priors = Priors(*options.talker_range, known_voices=recording.voices)
 
@@ -43,7 +43,7 @@ def separate(recording: Recording, tracks: Tracks, options: Options, progress: P
                 guide.hints(block) if guide else stated,
                 usual_deg,
                 fewest=sought,
-                refinements=2 if len(blocks) <= _CLIP_BLOCKS else 1,
+                refinements=2 if recording.seconds <= _CLIP_S else 1,
             )
             return [source.samples for source in sources], describe(block, sources, recording.rate)
 
@@ -72,9 +72,9 @@ def separate(recording: Recording, tracks: Tracks, options: Options, progress: P
                 if again.found > tracking.found:
                     store, tracking = closer, again
 
-        renderer, talkers = Renderer(recording, store, tracks), []
-        for number, talker in enumerate(tracking.talkers):
-            found = renderer.talker(number, talker, guide.stretches[number] if guide else None)
+        renderer, talkers = Renderer(recording, store, tracks, tracking.talkers), []
+        for number in range(len(tracking.talkers)):
+            found = renderer.talker(number, guide.stretches[number] if guide else None)
             if guide:
                 found = replace(found, name=guide.names[number])
             elif options.azimuths:
@@ -84,19 +84,25 @@ def separate(recording: Recording, tracks: Tracks, options: Options, progress: P
     return Separation(tuple(talkers), renderer.speech(tracking.unassigned), renderer.sounds(tracking.sounds))
 
 
-def _survey(recording: Recording, blocks: Sequence[Block], progress: Progress) -> tuple[Guide | None, list[float]]:
-    """A quick first look, for where the guide's talkers sit, or else for the directions in which people often speak."""
+def _survey(recording: Recording, progress: Progress) -> tuple[list[Block], Guide | None, list[float]]:
+    """A quick first look: the blocks, where a guide's talkers sit, or else where people often speak from."""
+    stft = spatial_stft(recording.rate)
+    blocks = cut_blocks(stft.frame_count(recording.signal.length))
 
     def tallies(some: Sequence[Block]) -> Iterator[np.ndarray]:
         return map_blocks(lambda block: BlockFit(recording, block).survey(), some, progress)
 
-    if not recording.guide:
-        sample = blocks[:: -(-len(blocks) // _SURVEYED_BLOCKS)] if len(blocks) > 1 else []
-        return None, usual_azimuths(tally.sum(axis=0) for tally in tallies(sample))
-    guide = Guide(recording.guide, spatial_stft(recording.rate))
-    for block, tally in zip(blocks, tallies(blocks), strict=True):
-        guide.learn(block, tally)
-    return guide, []
+    if recording.guide:
+        guide = Guide(recording.guide, stft)
+        for block, tally in zip(blocks, tallies(blocks), strict=True):
+            guide.learn(block, tally)
+        return blocks, guide, []
+    sample = blocks[:: -(-len(blocks) // _SURVEYED_BLOCKS)] if len(blocks) > 1 else []
+    histograms = [tally.sum(axis=0) for tally in tallies(sample)]
+    if len(sample) == len(blocks):
+        affordable = _JOINED_SAMPLES_PER_S // (recording.rate * recording.signal.channels)
+        blocks = join_steady(blocks, histograms, min(max(affordable, 1), _MOST_JOINED))
+    return blocks, None, usual_azimuths(histograms)
 
 
 def _track(

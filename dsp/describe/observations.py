@@ -1,15 +1,16 @@
 """A source cut into short observations: when, from where, how clearly, and whether it is speech."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
 from dsp.describe.speech_detector import speech_log_odds
 from dsp.separate.blocks import FRAMES_PER_S, Block
-from dsp.separate.directions import AZIMUTHS_DEG, apart_deg, peak_deg
+from dsp.separate.directions import AZIMUTHS_DEG, apart_deg, peak_deg, signed_deg
 from dsp.separate.sources import Source
 from dsp.separate.votes import MOMENT_FRAMES
 from dsp.smoothing import moving_sum, runs
@@ -19,8 +20,10 @@ _USUAL_FRAMES = 2 * FRAMES_PER_S
 _PAUSE_FRAMES = 25
 # A source is active while it holds this share of the votes of its best moment.
 _ACTIVE_SHARE = 0.04
-# Where it begins and ends is told by this share of its votes, if they are enough.
-_END_SHARE, _FEWEST_END_VOTES = 0.2, 12.0
+# Where it begins and ends is told by this share of its votes.
+_END_SHARE = 0.2
+# With this few votes, a direction is taken only half way from the one expected. Beyond the angle it is another's.
+_DOUBTED_VOTES, _DOUBTED_DEG = 60.0, 28
 _AGREEING_DEG, _STRIDE_DEG = 15, 14
 # Votes away from the source's own direction are mostly reflections.
 _ELSEWHERE_WEIGHT = 0.35
@@ -69,6 +72,9 @@ class Observation:
     def fade(self) -> np.ndarray:
         return self.block.fade[self.frames_in_block]
 
+    def part(self, frames: slice) -> Self:
+        return replace(self, frames=self.frames[frames], support=self.support[frames], power=self.power[frames])
+
     @cached_property
     def clarity(self) -> float:
         """How surely it is a sound of its own, and no leak or echo of another. A clear syllable has about 10."""
@@ -95,13 +101,13 @@ def _observe(block: Block, number: int, source: Source, odds: np.ndarray) -> lis
         if not block.fade[first:last].any():
             continue
         votes = source.votes[span]
-        azimuth = peak_deg(votes.sum(axis=0), prior) if votes.any() else source.azimuth_deg
+        azimuth = _direction(votes.sum(axis=0), prior, source.azimuth_deg, _DOUBTED_VOTES)
         offsets = apart_deg(AZIMUTHS_DEG, azimuth)
         nearby = np.exp(-0.5 * (offsets / _STRIDE_DEG) ** 2)
         passed = np.cumsum(votes @ nearby)
         early, late = np.searchsorted(passed, np.array([_END_SHARE, 1 - _END_SHARE]) * passed[-1])
         ends = votes[: early + 1].sum(axis=0), votes[late:].sum(axis=0)
-        entry, exit_ = (peak_deg(end, nearby) if end @ nearby >= _FEWEST_END_VOTES else azimuth for end in ends)
+        entry, exit_ = (_direction(end, nearby, azimuth, _END_SHARE * _DOUBTED_VOTES) for end in ends)
         observation = Observation(
             block,
             number,
@@ -122,6 +128,13 @@ def _observe(block: Block, number: int, source: Source, odds: np.ndarray) -> lis
         )
         observations.append(observation)
     return observations
+
+
+def _direction(histogram: np.ndarray, prior: np.ndarray, expected_deg: float, doubted_votes: float) -> float:
+    votes, peak = float(histogram @ prior), peak_deg(histogram, prior)
+    if votes and apart_deg(peak, expected_deg) > _DOUBTED_DEG:
+        return peak
+    return float(expected_deg + signed_deg(peak - expected_deg) * votes**2 / (votes**2 + doubted_votes**2)) % 360
 
 
 def _spans(own: np.ndarray, held: np.ndarray, speechlike: np.ndarray, power: np.ndarray) -> list[slice]:

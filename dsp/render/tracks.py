@@ -1,21 +1,22 @@
 """A talker's observations made into a track, with segments and directions."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
 from dsp.describe.observations import Observation
 from dsp.describe.source_store import SourceStore
 from dsp.render.speech import gate, speaking_frames
-from dsp.separate.blocks import FRAMES_PER_S, spatial_stft
+from dsp.separate.blocks import FRAMES_PER_S, Block, spatial_stft
 from dsp.separate.directions import AZIMUTHS_DEG, apart_deg, cell_of
 from dsp.separation import FoundTalker, Recording, Sound, Span, Tracks
 from dsp.smoothing import joined, moving_sum, runs
 from dsp.track.tracker import Talker
 
-# Where a source passes from one talker to another, it fades over this many frames.
-_HANDOVER_FRAMES = 3
+# A source fades into and out of a track over the first number of frames, and two talkers may share the second.
+_HANDOVER_FRAMES, _SHARED_FRAMES = 3, 35
 # A talker's direction is that of the place where they speak most, which reaches this far either way.
 _PLACE_DEG = 25
 # A walker's segment is cut where they are this far from where it began.
@@ -24,14 +25,17 @@ _SOUND_PAUSE_S, _SOUND_TAIL_S = 1.0, 0.1
 
 
 class Renderer:
-    def __init__(self, recording: Recording, store: SourceStore, tracks: Tracks) -> None:
+    def __init__(self, recording: Recording, store: SourceStore, tracks: Tracks, talkers: Sequence[Talker]) -> None:
+        self._talkers, self._shared = talkers, _shared_edges(talkers)
         self._store, self._tracks, self._seconds = store, tracks, recording.seconds
         self._stft = spatial_stft(recording.rate)
         self._frames = self._stft.frame_count(recording.signal.length)
 
-    def talker(self, key: int, talker: Talker, guided: np.ndarray | None = None) -> FoundTalker:
+    def talker(self, key: int, guided: np.ndarray | None = None) -> FoundTalker:
         """Write the track `key`. `guided` are the stretches of frames in which a guide says that they speak."""
-        spoken = opened = speaking_frames(talker.heard, self._frames)
+        talker = self._talkers[key]
+        borrowed = [edge for edge, borrower, _ in self._shared if borrower == key]
+        spoken = opened = speaking_frames([*talker.heard, *borrowed], self._frames)
         if guided is not None:
             opened, spoken = joined(np.vstack([spoken, guided])), joined(np.vstack([spoken, _unheard(guided, spoken)]))
         if len(opened):
@@ -71,10 +75,15 @@ class Renderer:
 
     def _write(self, key: int, heard: Sequence[Observation], opened: np.ndarray) -> None:
         stft, (corners, gains) = self._stft, gate(opened)
+        shared: defaultdict[tuple[Block, int], list[Observation]] = defaultdict(list)
+        for edge, *sharers in self._shared:
+            shared[edge.block, edge.source] += [edge] * (key in sharers)
         for (block, source), own in groupby(heard, lambda one: (one.block, one.source)):
             owned = np.zeros(len(block.fade) + 2)
             for one in own:
                 owned[1:-1][one.frames_in_block] = 1
+            for edge in shared[block, source]:
+                owned[1:-1][edge.frames_in_block] = 0.5
             owned[[0, -1]] = owned[[1, -2]]
             weights = moving_sum(owned, _HANDOVER_FRAMES)[1:-1] / _HANDOVER_FRAMES * block.fade
             weights *= np.interp(np.arange(block.first, block.last), corners, gains)
@@ -92,7 +101,7 @@ class Renderer:
         for first, last in spoken:
             pauses = np.maximum(starts - last, first - ends)
             legs: list[list[Observation]] = []
-            for one in (placed[at] for at in np.flatnonzero(pauses <= max(pauses.min(), 0))):
+            for one in (placed[at] for at in np.flatnonzero(pauses <= max(pauses.min(), 0)).tolist()):
                 if not legs or apart_deg(legs[-1][0].azimuth_deg, one.azimuth_deg) > _STEP_DEG:
                     legs.append([])
                 legs[-1].append(one)
@@ -104,6 +113,21 @@ class Renderer:
     def _spans(self, stretches: np.ndarray) -> tuple[Span, ...]:
         seconds = np.clip(self._stft.centre_s(stretches), 0, self._seconds)
         return tuple(Span(start, end) for start, end in seconds.tolist() if start < end)
+
+
+def _shared_edges(talkers: Sequence[Talker]) -> list[tuple[Observation, int, int]]:
+    """Where a source passes from one talker to another without a pause, the sound either side and the two who share it.
+
+    The change is known only roughly, and two who speak from one direction at once cannot be parted.
+    """
+    owners = {one: key for key, talker in enumerate(talkers) for one in talker.heard}
+    edges = []
+    for first, second in pairwise(sorted(owners, key=lambda one: (one.block.first, one.source, one.frames.start))):
+        seamless = first.source == second.source and first.block is second.block and first.end_s == second.start_s
+        if seamless and owners[first] != owners[second]:
+            edges.append((first.part(slice(-_SHARED_FRAMES, None)), owners[second], owners[first]))
+            edges.append((second.part(slice(_SHARED_FRAMES)), owners[first], owners[second]))
+    return edges
 
 
 def _unheard(told: np.ndarray, heard: np.ndarray) -> np.ndarray:

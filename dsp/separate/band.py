@@ -15,6 +15,8 @@ MOST_TAPS = 13
 HISTORY_FRAMES = DELAY_FRAMES + MOST_TAPS - 1
 # With fewer frames for each unknown, the prediction starts to fit the speech itself.
 _FRAMES_PER_UNKNOWN = 9
+# More microphones need fewer taps.
+_MOST_UNKNOWNS = 52
 # Whitening lifts no direction by more than 50 dB, and no frequency that is 120 dB under full scale.
 _WHITENING_RANGE = 1e-5
 _SILENCE = 1e-12
@@ -48,7 +50,7 @@ class Band:
         gains = microphones.gains(np.square(np.abs(colouring)).sum(axis=2))
         self._whitening, self.colouring = whitening * gains[:, None], colouring / gains[..., None]
         self.sound = self._heard[:, HISTORY_FRAMES:].copy()
-        affordable = max(self.frames // (_FRAMES_PER_UNKNOWN * len(self.channels)), 2)
+        affordable = max(min(self.frames // _FRAMES_PER_UNKNOWN, _MOST_UNKNOWNS) // len(self.channels), 2)
         self._taps = np.minimum(taps[::WIDTH], affordable)
 
     @property
@@ -66,9 +68,9 @@ class Band:
             powers = powers ** (1 - _SHARED_EVENING) * powers.mean(axis=1, keepdims=True) ** _SHARED_EVENING
             powers[-1] *= _SHARED_NOISE_GAIN
         heard, sound = self._heard[:groups], self.sound[:groups]
-        dereverberate(heard, sound, self._shapes, grouped(powers), self._taps, steps, self.channels)
+        dereverberate(heard, sound, self._covariances, grouped(powers), self._taps, steps, self.channels)
 
-    def shorten_prediction(self) -> None:
+    def shorten_wpe(self) -> None:
         """Dereverberate afresh, with the taps that one talker needs."""
         self._taps = np.minimum(self._taps, _LONE_TAPS)
         self.sound[:] = self._heard[:, HISTORY_FRAMES:]
@@ -76,30 +78,30 @@ class Band:
 
     def start(self, directions: np.ndarray, levels: np.ndarray, *, diffuse_share: float) -> None:
         """Begin with a talker in each direction (count, 3), and noise. `levels` are (count + 1, frames), about 1."""
-        steering = np.einsum("fij,nfj->fni", self._whitening, self.microphones.steering(self.hertz, directions))
         back = self._whitening.conj().swapaxes(1, 2)
         diffuse = (self._whitening @ self.microphones.diffuse(self.hertz) @ back)[:, None]
         unrelated = (self._whitening @ back)[:, None]
-        talkers = steering[..., None] * steering[..., None, :].conj() + diffuse_share * diffuse + _MISMATCH * unrelated
-        shapes = np.concatenate([talkers, diffuse + _SENSOR_NOISE * unrelated], axis=1)
-        self._shapes = packed(shapes / np.einsum("fnii->fn", shapes).real[..., None, None])
+        direct = self._whitening[:, None] @ self.microphones.plane_waves(self.hertz, directions) @ back[:, None]
+        talkers = direct + diffuse_share * diffuse + _MISMATCH * unrelated
+        covariances = np.concatenate([talkers, diffuse + _SENSOR_NOISE * unrelated], axis=1)
+        self._covariances = packed(covariances / np.einsum("fnii->fn", covariances).real[..., None, None])
         levels = levels * len(self.channels) / len(levels)
         self.powers = np.repeat(levels.astype(np.float32)[..., None], len(self.bins), axis=2)
         self._swept = np.empty((2, *self.powers.shape), np.float32)
 
-    def fit_levels(self, rounds: int, *, reshape: bool = True) -> None:
+    def fit_levels(self, rounds: int, *, spatial: bool = True) -> None:
         """Rounds in which a source rises and falls as a whole, which ties its frequencies to one talker."""
         for _ in range(rounds):
-            self._sweep(len(self.sound), reshape)
+            self._sweep(len(self.sound), spatial)
             shown, expected = self._swept @ np.ones(len(self.bins), np.float32)
             self.powers *= ((shown / expected) ** _LEVEL_STEP)[..., None]
             np.maximum(self.powers, POWER_FLOOR, out=self.powers)
 
-    def fit_detail(self, rounds: int, *, below_hz: float = np.inf, reshape: bool = True) -> None:
+    def fit_detail(self, rounds: int, *, below_hz: float = np.inf, spatial: bool = True) -> None:
         """Rounds in which every bin has its own powers."""
         groups = self._groups(below_hz)
         for _ in range(rounds):
-            self._sweep(groups, reshape)
+            self._sweep(groups, spatial)
             step_powers(self.powers, self._swept, groups * WIDTH)
 
     def regroup(self, families: Sequence[Sequence[int]]) -> None:
@@ -107,14 +109,14 @@ class Band:
         left_out = sorted(set(range(len(self.powers))).difference(*families))
         members = [list(family) for family in (*families, left_out)]
         weights = self.powers.mean(axis=1).reshape(len(self.powers), -1, WIDTH).swapaxes(0, 1)[:, :, None, None]
-        weighted = self._shapes * weights
-        self._shapes = np.stack([weighted[:, some].sum(1) / weights[:, some].sum(1) for some in members], axis=1)
+        weighted = self._covariances * weights
+        self._covariances = np.stack([weighted[:, some].sum(1) / weights[:, some].sum(1) for some in members], axis=1)
         self.powers = np.stack([self.powers[some].sum(axis=0) for some in members])
         self._swept = np.empty((2, *self.powers.shape), np.float32)
 
-    def shapes(self) -> np.ndarray:
+    def covariances(self) -> np.ndarray:
         """Each source's whitened covariance, shaped (bins, sources, channels, channels)."""
-        return unpacked(self._shapes)
+        return unpacked(self._covariances)
 
     def talkers(self, directions: np.ndarray | None = None) -> np.ndarray:
         """Each talker, shaped (talkers, frames, bins), as the first channel hears them.
@@ -130,13 +132,15 @@ class Band:
             beams /= np.sum(beams * steering, axis=1, keepdims=True)
             share = _LONE_BEAM_SHARE if len(directions) == 1 else _BEAM_SHARE
             pickups += share * (beams.swapaxes(1, 2) @ self.colouring - pickups)
-        rows = to_lanes(np.einsum("fni,fnij->fnj", pickups, self.shapes()[:, :-1]))
+        rows = to_lanes(np.einsum("fni,fnij->fnj", pickups, self.covariances()[:, :-1]))
         spectra = np.empty((self.talker_count, self.frames, len(self.bins)), np.complex64)
-        wiener(self.sound, self._shapes, grouped(self.powers), rows, spectra, self.channels)
+        wiener(self.sound, self._covariances, grouped(self.powers), rows, spectra, self.channels)
         return spectra
 
-    def _sweep(self, groups: int, reshape: bool) -> None:
-        sweep(self.sound[:groups], self._shapes, grouped(self.powers), grouped(self._swept), reshape, self.channels)
+    def _sweep(self, groups: int, spatial: bool) -> None:
+        sweep(
+            self.sound[:groups], self._covariances, grouped(self.powers), grouped(self._swept), spatial, self.channels
+        )
 
     def _groups(self, below_hz: float) -> int:
         return int(np.count_nonzero(self.hertz[::WIDTH] < below_hz))

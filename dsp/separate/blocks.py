@@ -18,6 +18,8 @@ _BLOCK_FRAMES = 9 * FRAMES_PER_S
 # Someone who starts just before a cut can be learnt from the margin after it.
 _MARGIN_FRAMES = 30
 _FADE_FRAMES = 10
+# The Bhattacharyya coefficient of two blocks in which the same people speak from the same places.
+_STEADY = 0.95
 _REPORT_EVERY_S = 0.2
 
 Task = TypeVar("Task")
@@ -43,7 +45,22 @@ class Block:
 
 def cut_blocks(frames: int) -> list[Block]:
     cuts = np.linspace(0, frames, max(round(frames / _BLOCK_FRAMES), 1) + 1).round().astype(int).tolist()
-    blocks = []
+    return _between(cuts)
+
+
+def join_steady(blocks: Sequence[Block], histograms: Sequence[np.ndarray], most: int) -> list[Block]:
+    """Make one of up to `most` neighbours whose DOA histograms agree. Where nobody moves, more sound fits better."""
+    roots = [np.sqrt(histogram / (histogram.sum() + 1e-9)) for histogram in histograms]
+    cuts, first = [0], 0
+    for at in range(1, len(blocks)):
+        if at - first == most or roots[at - 1] @ roots[at] < _STEADY:
+            cuts.append(blocks[at].first + _MARGIN_FRAMES)
+            first = at
+    return _between([*cuts, blocks[-1].last])
+
+
+def _between(cuts: Sequence[int]) -> list[Block]:
+    blocks, frames = [], cuts[-1]
     for start, stop in pairwise(cuts):
         first, last = max(start - _MARGIN_FRAMES, 0), min(stop + _MARGIN_FRAMES, frames)
         edges = [start if start else -np.inf, stop if stop < frames else np.inf]

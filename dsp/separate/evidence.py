@@ -36,7 +36,7 @@ class Evidence:
 def weigh(band: Band, votes: Votes, spectra: np.ndarray) -> Evidence:
     """`spectra` are the band's separated talkers."""
     metric = votes.views.conj().swapaxes(1, 2) @ votes.views
-    gains = np.einsum("fij,fnji->nf", metric.astype(np.complex64), band.shapes()).real
+    gains = np.einsum("fij,fnji->nf", metric.astype(np.complex64), band.covariances()).real
     powers = band.powers[:, votes.frames, votes.bins] * gains[:, votes.bins]
     shares = powers[:-1] / (powers.sum(axis=0) + np.float32(1e-30))
     owned = np.maximum(shares - _OWNING_SHARE, 0) / (1 - _OWNING_SHARE)

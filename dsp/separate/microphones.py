@@ -17,6 +17,9 @@ _HIGHEST_VOTE_HZ = 4000.0
 # Neighbouring microphones may be this many wavelengths apart before their votes mislead.
 _WIDEST_WAVELENGTHS = 0.625
 _FLAT_M = 2e-3
+# Stated places and found directions are both a little off, which only an array wider than this feels. Started too
+# sure of them, its sources take each other's talkers at some frequencies.
+_COMPACT_M, _PLACE_DOUBT = 0.05, 0.25
 _GAIN_BINS = 33
 
 
@@ -40,6 +43,12 @@ class Microphones:
     def steering(self, hertz: np.ndarray, directions: np.ndarray) -> np.ndarray:
         return self.array.steering(hertz, directions)[..., self.used]
 
+    def plane_waves(self, hertz: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """Their covariances (bins, directions, channels, channels), tapered where a short wave's phase is in doubt."""
+        steering = self.steering(hertz, directions).swapaxes(0, 1)
+        phases = 2 * np.pi / SOUND_SPEED_M_S * hertz[:, None, None, None] * self._doubts_m
+        return steering[..., None] * steering[..., None, :].conj() * np.exp(-0.5 * phases**2)
+
     def diffuse(self, hertz: np.ndarray) -> np.ndarray:
         return self.array.diffuse(hertz)[:, self.used][:, :, self.used]
 
@@ -49,6 +58,14 @@ class Microphones:
             return np.ones_like(powers)
         shares = moving_sum(powers / powers.sum(axis=1, keepdims=True), _GAIN_BINS)
         return np.sqrt(shares / shares[:, :1])
+
+    @property
+    def _doubts_m(self) -> np.ndarray:
+        """How far the difference in a sound's way to each two microphones may be from what its direction says."""
+        if isinstance(self.array, BFormat):
+            return np.zeros((len(self.used), len(self.used)))
+        distances = self.array.distances_m[np.ix_(self.used, self.used)]
+        return _PLACE_DOUBT * distances * max(1 - _COMPACT_M / distances.max(), 0)
 
     @property
     def hears_height(self) -> bool:

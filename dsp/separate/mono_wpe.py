@@ -20,7 +20,7 @@ _ROUNDS = 2
 _QUIETEST_WEIGHTED = 3e-3
 
 
-def without_echoes(voice: np.ndarray, rate: int) -> np.ndarray:
+def dereverberated(voice: np.ndarray, rate: int) -> np.ndarray:
     stft = Stft.at(rate)
     frames = stft.frame_count(len(voice))
     taps = np.full(_BINS // WIDTH, np.clip(frames // _FRAMES_PER_TAP, 1, _MOST_TAPS))

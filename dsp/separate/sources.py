@@ -11,7 +11,7 @@ from dsp.separate.candidates import Hint, families, has_votes, propose
 from dsp.separate.directions import cell_of, peak_deg, pointing
 from dsp.separate.evidence import weigh
 from dsp.separate.microphones import Microphones
-from dsp.separate.mono_wpe import without_echoes
+from dsp.separate.mono_wpe import dereverberated
 from dsp.separate.nmf import drawn_to_nmf
 from dsp.separate.votes import MOMENT_FRAMES, Votes, cast_votes, doa_histogram, elevation_deg, tally
 from dsp.separation import Recording
@@ -23,7 +23,7 @@ _BAND_BINS = 320
 _LOW_BINS = range(4, 4 + _BAND_BINS)
 # Nine tenths of speech's energy lies below this, so most of the work goes there. It is an edge of the lanes' groups.
 _CORE_HZ = 2050
-_MIDDLE_TAPS, _UPPER_TAPS = 9, 6
+_MIDDLE_TAPS, _UPPER_TAPS = 7, 4
 _START_ELEVATION_DEG = 10
 # The noise starts strong, so that a talker gets only what points to them.
 _NOISE_LEVEL = 2.5
@@ -33,6 +33,7 @@ _NOISE_EMPHASIS = 1.5
 # How much of a talker is at first taken to be diffuse. Real microphones point less truly at high frequencies.
 _LOW_DIFFUSE_SHARE, _UPPER_DIFFUSE_SHARE = 0.03, 0.3
 _HANDOVER_BINS = 32
+_NMF_ROUNDS = 5
 # A fan's random ups and downs stand about 8 dB above its floor, and speech 12 dB or more.
 _STEADY_TO_SPEECH_DB = (9.5, 11.5)
 # Outside a guide's turns a talker starts this weak, which the sound can still overrule.
@@ -64,6 +65,7 @@ class BlockFit:
         self._stft = spatial_stft(recording.rate)
         start = self._stft.first_sample(block.first - HISTORY_FRAMES)
         samples = recording.signal.read(start, block.last * self._stft.hop)
+        # The kernels' floors are absolute, and a quiet block of a loud recording must not sink under them.
         self._peak = float(max(samples.max(), -samples.min())) or 1.0
         samples /= self._peak
         self._microphones = Microphones.alive(recording.array, np.einsum("ct,ct->c", samples, samples))
@@ -99,7 +101,9 @@ class BlockFit:
     def _fit(self, azimuths: Sequence[float], levels: np.ndarray) -> None:
         low = self._low
         low.start(pointing(azimuths, _START_ELEVATION_DEG), levels, diffuse_share=_LOW_DIFFUSE_SHARE)
-        low.fit_levels(2, reshape=False)
+        # The powers find who is active before the covariances may leave their directions, and frequencies are
+        # tied together before each may go its own way, so that a source holds one talker at all of them.
+        low.fit_levels(2, spatial=False)
         low.fit_levels(2)
         low.fit_detail(1)
         low.fit_levels(1)
@@ -118,16 +122,16 @@ class BlockFit:
         return True
 
     def _refine(self, rounds: int) -> None:
-        """Fit the prediction and the model in turn. Many more rounds would start to fit the speech itself."""
+        """Fit WPE and the model in turn. Many more rounds would start to fit the speech itself."""
         low = self._low
         if low.talker_count == 1:
-            low.shorten_prediction()
+            low.shorten_wpe()
             low.fit_detail(2)
         for _ in range(rounds):
             low.dereverberate()
             low.fit_detail(2)
             if low.talker_count > 1:
-                low.powers = drawn_to_nmf(low.powers)
+                low.powers = drawn_to_nmf(low.powers, _NMF_ROUNDS * rounds**2)
             low.fit_detail(1)
         for _ in range(rounds):
             low.dereverberate(below_hz=_CORE_HZ)
@@ -167,7 +171,7 @@ class BlockFit:
         self._separate_upper_bands(directions, spectra)
         low.powers[-1] *= _NOISE_EMPHASIS
         spectra[..., _LOW_BINS.start : _LOW_BINS.stop] = low.talkers(directions)
-        return [self._peak * without_echoes(voice, stft.rate) for voice in stft.synthesise(spectra.swapaxes(1, 2))]
+        return [self._peak * dereverberated(voice, stft.rate) for voice in stft.synthesise(spectra.swapaxes(1, 2))]
 
     def _separate_upper_bands(self, directions: np.ndarray, spectra: np.ndarray) -> None:
         """Each band starts from the talkers' directions and from who was loud in the band below."""
@@ -181,7 +185,7 @@ class BlockFit:
             band.fit_detail(1)
             band.dereverberate(steps=1)
             band.fit_detail(1)
-            band.fit_detail(1, reshape=False)
+            band.fit_detail(1, spatial=False)
             spectra[..., bins.start : bins.stop] = band.talkers()
             below = band
 

@@ -25,14 +25,14 @@ _STRAY_DEG, _STRAY_DEG_PER_S, _WIDEST_STRAY_DEG = 24, 25, 70
 _ON_CUE_ODDS, _WILDEST_ODDS = 1.2, -3.0
 # A second walker is rarer than a second seat. Whoever keeps their place for long is not the walker.
 _SAME_WALKER_ODDS, _NO_WALKER_ODDS = 1.5, -8.0
-_STILL_ODDS_PER_S, _STILL_ODDS_PER_CHANGE = -0.6, -0.3
+_STILL_ODDS_PER_S, _STILL_ODDS_PER_CHANGE, _STAYED_ODDS = -0.6, -0.3, -2.5
 # A walker passes behind people's seats without being them.
 _PASSER_BY_ODDS = -3.0
 # Each second in which both are heard. Closer than the first angle, two sources are often one voice cut in two.
 _AT_ONCE_OFFSETS_DEG, _AT_ONCE_ODDS_PER_S = (10, 14), (-0.2, -12.0)
-_HEARD_SHARE = 0.15
-# As a walker passes from one source to the next, both hold the voice, and are this alike.
-_DISTINCT_TO_ECHO = (0.15, 0.3)
+_HEARD_SHARE, _SPLIT_VOICE_ODDS = 0.15, -2.0
+# Two sources that hold one voice, as when a walker passes from one to the next, are this alike.
+_DISTINCT_TO_ECHO, _ECHO_ODDS_PER_S = (0.15, 0.3), 2.0
 # The cosine between embeddings of two seconds is about 0.5 for one person, and 0.1 to 0.2 for two. Both rise
 # as the sound gets cleaner, so the line between them is a margin above what people in different seats have here.
 _SAME_VOICE_MARGIN, _LEAST_SAME_VOICE = 0.23, 0.3
@@ -56,7 +56,7 @@ class Affinity:
         crowded: bool = False,
     ) -> None:
         """If `crowded`, two sources at once are two people however close."""
-        self._known, self._same_voice = np.array(known), _same_voice(voices)
+        self._known, self._same_voice, self._crowded = np.array(known), _same_voice(voices), crowded
         self._at_once: defaultdict[Observation, dict[Observation, float]] = defaultdict(dict)
         for _, in_block in groupby(observations, lambda one: one.block.first):
             for first, second in combinations(in_block, 2):
@@ -65,13 +65,13 @@ class Affinity:
 
     def between(self, first: Cluster, second: Cluster) -> float:
         voice = max(self.voice_odds(first, second), _STRANGER_ODDS * min(first.voice_weight, second.voice_weight))
-        return _motion_odds(first, second, self._overlap_odds(first, second)) + voice
+        return _motion_odds(first, second, self._overlap_odds(first, second), self._crowded) + voice
 
     def of_each(self, singles: Sequence[Cluster], talker: Cluster) -> np.ndarray:
         """The same for many single observations, each against the talker's speech just before and after it."""
         own, path = Path(*np.vstack([one.rows for one in singles]).T[:5]), talker.path
-        after = np.searchsorted(path.start_s, own.start_s)
-        before, after = path.at(np.maximum(after - 1, 0)), path.at(np.minimum(after, len(path.start_s) - 1))
+        later = np.searchsorted(path.start_s, own.start_s)
+        before, after = path.at(np.maximum(later - 1, 0)), path.at(np.minimum(later, len(path.start_s) - 1))
         seated = np.maximum(_lately_seated_odds(before, own), _lately_seated_odds(own, after))
         walking = (_walking_odds(before, own) + _walking_odds(own, after)) / 2 + _NO_WALKER_ODDS * (1 - talker.mobility)
         return np.maximum(seated, walking) + [self.voice_odds(one, talker) for one in singles]
@@ -109,13 +109,16 @@ def _same_voice(voices: Mapping[Observation, np.ndarray]) -> float:
     return max((strangers if strangers < _MOST_STRANGERS else _USUAL_STRANGERS) + _SAME_VOICE_MARGIN, _LEAST_SAME_VOICE)
 
 
-def _motion_odds(first: Cluster, second: Cluster, overlap_odds: float) -> float:
+def _motion_odds(first: Cluster, second: Cluster, overlap_odds: float, crowded: bool) -> float:
     """Each time that the word passes from one to the other, one person would have had to get there."""
     both = Path(*np.hstack([first.path, second.path]))
     order = np.argsort(both.start_s, kind="stable")
     changes = np.flatnonzero(np.diff(order < len(first.members)))
     before, after = both.at(order[changes]), both.at(order[changes + 1])
-    odds = overlap_odds + _in_all(_seated_odds(before, after))
+    # Where neighbours overlap, each seems to drift towards the other, so a long stay counts against a hand-over.
+    stayed = max(_STILL_ODDS_PER_S * max(first.still_s, second.still_s), _STAYED_ODDS)
+    seated = max(_in_all(_same_seat_odds(before, after)), _in_all(_seated_odds(before, after)) + stayed)
+    odds = seated + (max(overlap_odds, _SPLIT_VOICE_ODDS) if seated > _SEAT_ODDS[1] and not crowded else overlap_odds)
     stiller, walker = sorted((first, second), key=lambda cluster: cluster.mobility)
     if not walker.mobility:
         return odds
@@ -128,7 +131,7 @@ def _motion_odds(first: Cluster, second: Cluster, overlap_odds: float) -> float:
     )
     # Kept under the odds of a shared seat, so that seated people find their own turns first.
     walking = min(walking, _SAME_WALKER_ODDS * walking / (abs(walking) + 1))
-    return max(odds + _PASSER_BY_ODDS * (walker.mobility - stiller.mobility) * (odds > overlap_odds), walking)
+    return max(odds + _PASSER_BY_ODDS * (walker.mobility - stiller.mobility) * (seated > 0), walking)
 
 
 def _in_all(odds: np.ndarray) -> float:
@@ -136,8 +139,13 @@ def _in_all(odds: np.ndarray) -> float:
     return float(min(odds.mean(), odds.sum()))
 
 
+def _same_seat_odds(before: Path, after: Path) -> np.ndarray:
+    return np.interp(apart_deg(before.seat_deg, after.seat_deg), _SEAT_OFFSETS_DEG, _SEAT_ODDS)
+
+
 def _seated_odds(before: Path, after: Path) -> np.ndarray:
-    seated = np.interp(apart_deg(before.seat_deg, after.seat_deg), _SEAT_OFFSETS_DEG, _SEAT_ODDS)
+    """The same seat, or speech that goes on from where the other has just stopped."""
+    seated = _same_seat_odds(before, after)
     way = np.sign(signed_deg(after.entry_deg - before.exit_deg))
     drifts = (np.clip(way * signed_deg(one.exit_deg - one.entry_deg), *_DRIFT_DEG) for one in (before, after))
     unexplained = apart_deg(before.exit_deg, after.entry_deg) - _DRIFT_REACH * (sum(drifts) - 2 * _DRIFT_DEG[0])
@@ -168,10 +176,11 @@ def _at_once_odds(first: Observation, second: Observation, crowded: bool) -> flo
     marks = [_HEARD_SHARE * one.dominance for one in (first, second)]
     heard = (moving_sum(np.column_stack(supports), MOMENT_FRAMES) > marks).all(axis=1)
     # The moving sum makes a clean hand-over look like a moment of overlap.
-    seconds = max(np.count_nonzero(heard) - MOMENT_FRAMES // 2, 0) / FRAMES_PER_S
+    seconds = max(int(np.count_nonzero(heard)) - MOMENT_FRAMES // 2, 0) / FRAMES_PER_S
     if crowded:
         return seconds * _AT_ONCE_ODDS_PER_S[-1]
     offset = apart_deg(first.azimuth_deg, second.azimuth_deg)
     likeness = max(one.likeness * (one.echo_of == other.source) for one, other in ((first, second), (second, first)))
     distinct = np.interp(likeness, _DISTINCT_TO_ECHO, (1, 0))
-    return float(seconds * distinct * np.interp(offset, _AT_ONCE_OFFSETS_DEG, _AT_ONCE_ODDS_PER_S))
+    echo = _ECHO_ODDS_PER_S * (not distinct and offset < _SEAT_OFFSETS_DEG[3])
+    return float(seconds * (echo + distinct * np.interp(offset, _AT_ONCE_OFFSETS_DEG, _AT_ONCE_ODDS_PER_S)))

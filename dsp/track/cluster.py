@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from dsp.describe.observations import Observation
-from dsp.separate.directions import signed_deg
+from dsp.separate.directions import BELOW, cell_of, signed_deg
 
 # A seat is the mean of so many observations either way, as far as they lie this near.
 _SEAT_NEIGHBOURS, _SEAT_DEG = 8, 20
@@ -21,7 +22,8 @@ _WALKING_DRIFT_DEG = (8, 15)
 _SHORTEST_WALK_S, _HALT_S = 3.0, 3.0
 # An embedding of this many seconds holds half of what one of a long turn does.
 _HALF_VOICE_S, _USUAL_VOICE_S = 0.75, 2.0
-_FAINT_DOMINANCE = 30
+_FAINT_DOMINANCE = 70
+_SECTOR_CELLS = 5
 
 
 class Path(NamedTuple):
@@ -46,6 +48,8 @@ class Cluster:
 
     members: tuple[Observation, ...]
     rows: np.ndarray
+    reach: int
+    """A bit for each sector that they come near, to rule most pairs out at a glance."""
     voice: np.ndarray | float = 0.0
     voice_weight: float = 0.0
 
@@ -54,19 +58,23 @@ class Cluster:
         """`turned_deg` is how far the microphone has been turned by then."""
         directions = np.array([one.entry_deg, one.exit_deg, one.azimuth_deg]) + turned_deg
         rows = np.array([[one.start_s, one.end_s, *directions, one.clarity + 1e-6, passing]])
+        sector = int(cell_of(directions[2])) // _SECTOR_CELLS
+        reach = sum(1 << (sector + step) % (BELOW // _SECTOR_CELLS) for step in (-1, 0, 1))
         if voice is None:
-            return cls((one,), rows)
+            return cls((one,), rows, reach)
         held = one.seconds / (one.seconds + _HALF_VOICE_S) * (_USUAL_VOICE_S + _HALF_VOICE_S) / _USUAL_VOICE_S
         # What is faint or half an echo sounds like the separation's artefacts more than like anyone.
         weight = held * one.clarity / (one.dominance + _FAINT_DOMINANCE)
-        return cls((one,), rows, weight * voice, weight * held)
+        return cls((one,), rows, reach, weight * voice, weight * held)
 
     @classmethod
     def union(cls, parts: Sequence["Cluster"]) -> Self:
         members, rows = [one for part in parts for one in part.members], np.vstack([part.rows for part in parts])
         order = np.argsort(rows[:, 0], kind="stable")
         voice, weight = sum(part.voice for part in parts), sum(part.voice_weight for part in parts)
-        return cls(tuple(members[at] for at in order), rows[order], voice, weight)
+        return cls(
+            tuple(members[at] for at in order), rows[order], reduce(or_, (part.reach for part in parts)), voice, weight
+        )
 
     @cached_property
     def seconds(self) -> float:

@@ -1,18 +1,19 @@
 """Who the talkers are: agglomerative clustering of the clear speech by its affinity."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import combinations
 
 import numpy as np
 
+from dsp.describe.observations import Observation
 from dsp.separate.directions import apart_deg
 from dsp.track.affinity import Affinity
 from dsp.track.cluster import STRETCH_PAUSE_S, Cluster
 
 # Runs of turns are clustered alone first, which keeps the work near linear. What is in doubt there waits for the whole.
 _RUN_TURNS, _SURE_ODDS = 8, 1.6
-_WORD_S, _LONGEST_TURN_S = 1.0, 30.0
+_WORD_S, _FEW_STEPS_S, _LONGEST_TURN_S = 1.0, 5.0, 30.0
 # A cluster this like another on average is a second lobe of it, as a wall can make. A margin on top shrinks with more
 # blocks, and is narrower for a faint cluster close by.
 _LOBE_LIKENESS, _LOBE_MARGIN, _SIDE_LOBE_MARGIN = 0.12, 0.28, 0.15
@@ -22,13 +23,19 @@ Odds = Callable[[Cluster, Cluster], float]
 
 
 def found_talkers(
-    singles: Sequence[Cluster], affinity: Affinity, speaks: Callable[[Cluster], bool], *, fewest: int, most: int
+    singles: Mapping[Observation, Cluster],
+    affinity: Affinity,
+    speaks: Callable[[Cluster], bool],
+    *,
+    fewest: int,
+    most: int,
 ) -> list[Cluster]:
-    """Each of `singles` holds one observation. There may be fewer than `fewest` if no more are heard."""
+    """`singles` has a cluster for each observation. There may be fewer than `fewest` if no more are heard."""
     between = cache(affinity.between)
 
     def surely(first: Cluster, second: Cluster) -> float:
-        return between(first, second) - _SURE_ODDS if affinity.voice_odds(first, second) >= 0 else -np.inf
+        likely = first.reach & second.reach and affinity.voice_odds(first, second) >= 0
+        return between(first, second) - _SURE_ODDS if likely else -np.inf
 
     def in_runs(turns: list[Cluster]) -> list[Cluster]:
         if len(turns) > _RUN_TURNS:
@@ -36,9 +43,9 @@ def found_talkers(
         return _agglomerate(turns, surely)
 
     def people(fewest: int) -> list[Cluster]:
-        return _distinct([one for one in _agglomerate(parts, between, fewest=fewest) if speaks(one)], affinity)
+        return _distinct([one for one in _agglomerate(parts, between, fewest=fewest) if speaks(one)], singles, affinity)
 
-    parts = in_runs(_linked(singles, surely))
+    parts = in_runs(_linked([*singles.values()], surely))
     clusters = people(0)
     if len(clusters) < fewest:
         clusters = max(clusters, people(fewest), key=len)
@@ -75,13 +82,17 @@ def _agglomerate(clusters: list[Cluster], odds: Odds, *, fewest: int = 0, most: 
     return clusters
 
 
-def _distinct(clusters: list[Cluster], affinity: Affinity) -> list[Cluster]:
-    """Without the lobes of stronger clusters, and without single words that one of those may have said."""
+def _distinct(clusters: list[Cluster], singles: Mapping[Observation, Cluster], affinity: Affinity) -> list[Cluster]:
+    """Without the lobes of stronger clusters, and without a word or a few steps that those may have said."""
     kept: list[Cluster] = []
     for cluster in sorted(clusters, key=lambda cluster: -sum(one.clarity for one in cluster.members)):
-        word = len(cluster.members) == 1 and cluster.seconds < _WORD_S
-        if not any(_is_lobe(cluster, other) or (word and affinity.of_each([cluster], other) > 0) for other in kept):
-            kept.append(cluster)
+        if any(_is_lobe(cluster, stronger) for stronger in kept):
+            continue
+        if kept and cluster.seconds < (_FEW_STEPS_S if cluster.mobility else _WORD_S):
+            own = [singles[one] for one in cluster.members]
+            if np.max([affinity.of_each(own, stronger) for stronger in kept], axis=0).min() > 0:
+                continue
+        kept.append(cluster)
     return kept
 
 
@@ -102,14 +113,13 @@ def _is_lobe(cluster: Cluster, stronger: Cluster) -> bool:
     return bool(mean > _LOBE_LIKENESS + margin / np.sqrt(blocks or 1))
 
 
-def _polished(cores: list[Cluster], singles: Sequence[Cluster], affinity: Affinity) -> list[Cluster]:
+def _polished(cores: list[Cluster], singles: Mapping[Observation, Cluster], affinity: Affinity) -> list[Cluster]:
     """Greedy joining errs on early evidence, so each embedded observation may change to a talker that fits better."""
     homes = {one: number for number, core in enumerate(cores) for one in core.members}
-    singles = [single for single in singles if single.members[0] in homes]
-    voiced = [single for single in singles if single.voice_weight]
+    voiced = [one for one in homes if singles[one].voice_weight]
     if len(cores) < 2 or not voiced:
         return cores
-    fitting = np.argmax([affinity.of_each(voiced, core) for core in cores], axis=0)
-    homes |= {single.members[0]: int(home) for single, home in zip(voiced, fitting, strict=True)}
-    parts = [[single for single in singles if homes[single.members[0]] == number] for number in range(len(cores))]
+    odds = [affinity.of_each([singles[one] for one in voiced], core) for core in cores]
+    homes |= dict(zip(voiced, np.argmax(odds, axis=0).tolist(), strict=True))
+    parts = [[singles[one] for one, home in homes.items() if home == number] for number in range(len(cores))]
     return [Cluster.union(own) for own in parts] if all(parts) else cores

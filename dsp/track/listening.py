@@ -29,14 +29,15 @@ def second_hearing(tracking: Tracking, voices: Mapping[Observation, np.ndarray])
     talkers = [(talker.core.members, talker.heard) for talker in tracking.talkers if talker.core]
     wanted: list[Observation] = []
     for core, heard in talkers:
-        others_deg = np.unique(
-            [np.round(one.azimuth_deg) for other, _ in talkers if other is not core for one in other]
-        )
-        shared = (apart_deg(np.array([[one.azimuth_deg] for one in heard]), others_deg) <= _SAME_SEAT_DEG).any(axis=1)
         sampled = np.array([voices[one] for one in core if one in voices])
-        if len(sampled) < _FEWEST_EACH:
-            wanted += sorted(core, key=lambda one: -one.seconds)[: _FEWEST_EACH * (len(talkers) > 1)]
-        elif np.mean(sampled @ sampled.T < _UNLIKE) > _UNLIKE_SHARE:
-            shared[:] = True
-        wanted += [one for one, shares in zip(heard, shared, strict=True) if shares and one.clarity >= AUDIBLE_CLARITY]
+        if len(sampled) < _FEWEST_EACH and len(talkers) > 1:
+            wanted += sorted(core, key=lambda one: -one.seconds)[:_FEWEST_EACH]
+        like_two = len(sampled) >= _FEWEST_EACH and np.mean(sampled @ sampled.T < _UNLIKE) > _UNLIKE_SHARE
+        others_deg = np.unique(np.round([one.azimuth_deg for its, _ in talkers if its is not core for one in its]))
+        wanted += [
+            one
+            for one in heard
+            if one.clarity >= AUDIBLE_CLARITY
+            and (like_two or (apart_deg(one.azimuth_deg, others_deg) <= _SAME_SEAT_DEG).any())
+        ]
     return [one for one in dict.fromkeys(wanted) if one not in voices and one.seconds >= _SHORTEST_S]

@@ -24,7 +24,9 @@ _SPEECH_ODDS, _LIKELY_SPEECH_ODDS = -0.5, 1.0
 # then judged this much less like speech.
 _PROOF_ODDS_PER_E_FOLD, _FEW_CHANCES, _CHANCES_PER_NOISE, _UNPROVEN_ODDS = 1.5, 24, 6, -3.5
 # Speech that is less sure than this must come from nearer a talker's seat to be theirs.
-_SURE_SPEECH_ODDS = 3.0
+_SURE_SPEECH_ODDS, _SURE_SOUND_ODDS, _RESIDUE_LIKENESS = 3.0, -4.0, 0.25
+# From a talker's own seat, more doubt is allowed.
+_SEATED_ODDS, _SEATED_SPEECH_ODDS = 2.5, -2.0
 _ECHO_LIKENESS, _ECHO_ODDS = 0.2, 1.5
 # An unclear observation goes to a talker at worse odds than two clusters join: as far as about 20 degrees.
 _REACH_ODDS = -2.3
@@ -93,7 +95,9 @@ def track(observations: Sequence[Observation], voices: Mapping[Observation, np.n
         unproven.update(() if proven else cluster.members)
         return proven
 
-    cores = found_talkers([singles[one] for one in clear], affinity, speaks, fewest=priors.fewest, most=priors.most)
+    cores = found_talkers(
+        {one: singles[one] for one in clear}, affinity, speaks, fewest=priors.fewest, most=priors.most
+    )
     speech |= {one: speech[one] + _UNPROVEN_ODDS for one in unproven}
     return _assign(singles, speech, [*cores, *[None] * (priors.fewest - len(cores))], affinity, priors)
 
@@ -120,23 +124,26 @@ def _assign(
     for row, core in zip(odds, cores, strict=False):
         if core and rest:
             row[:] = affinity.of_each([singles[one] for one in rest], core)
+    from_a_seat = odds.max(axis=0) > _SEATED_ODDS
     if priors.told is not None:
         odds += _TOLD_ODDS * priors.told[:, [one not in homes for one in singles]]
-    by_source = defaultdict(list)
+    by_source: defaultdict[tuple[int, int | None], list[Observation]] = defaultdict(list)
     for one in homes:
         by_source[one.block.first, one.source].append(one)
     # With as many talkers as there may be, all speech is one of theirs.
     complete = priors.told is None and any(cores) and len(cores) == priors.most
 
     tracking = Tracking([Talker(core) for core in cores], [], [])
-    for one, column in zip(rest, odds.T, strict=True):
+    for one, column, seated in zip(rest, odds.T, from_a_seat, strict=True):
         audible = one.clarity >= AUDIBLE_CLARITY
         echoed = [other for other in by_source[one.block.first, one.echo_of] if _pause_s(one, other) < 0]
         if echoed and one.likeness > _ECHO_LIKENESS:
             column[homes[echoed[0]]] = max(column[homes[echoed[0]]], _REACH_ODDS) + _ECHO_ODDS
         column += audible * min(speech[one] - _SURE_SPEECH_ODDS, 0)
-        if audible and speech[one] < _SPEECH_ODDS:
-            tracking.sounds.append(one)
+        if audible and speech[one] < (_SEATED_SPEECH_ODDS if seated else _SPEECH_ODDS):
+            # What is left of a voice in a neighbouring source is no sound of its own.
+            if not echoed or one.likeness < _RESIDUE_LIKENESS or speech[one] < _SURE_SOUND_ODDS:
+                tracking.sounds.append(one)
         elif column.max() > _REACH_ODDS or (audible and complete and speech[one] > _LIKELY_SPEECH_ODDS):
             homes[one] = int(column.argmax())
         elif audible and speech[one] > _LIKELY_SPEECH_ODDS:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import signal
 
 from benchmarks.rooms import Room, Seat, diffuse_noise, heard
 from dsp.arrays import BFormat, Omnis, angle_between, unit_vectors
@@ -132,6 +133,14 @@ def test_other_arrays(array, within_deg):
     found, tracks = run(scene.recording)
     at(found, scene.azimuths_deg, within_deg)
     assert sdr_gains_db(scene, tracks).min() > 10
+
+
+def test_a_wide_array_whose_size_is_stated_roughly_keeps_each_voice_in_its_track_at_all_frequencies():
+    scene = overlapped(Omnis.triangle(20), (60, 240, 330), seconds=8.0, t60_s=0.15)
+    found, tracks = run(replace(scene.recording, array=Omnis.triangle(18)))
+    spectra = [signal.stft(one, nperseg=512)[2] for one in (scene.voices, tracks[at(found, scene.azimuths_deg, 10)])]
+    shared = np.abs(np.einsum("vft,nft->vnf", spectra[0].conj(), spectra[1]))[..., 8:200]
+    assert (shared.argmax(axis=1) == np.arange(3)[:, None]).mean() > 0.95
 
 
 @BOTH

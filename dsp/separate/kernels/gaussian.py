@@ -1,6 +1,6 @@
-"""Kernels of the sound model: each bin is Gaussian with covariance Σ = Σₙ vₙ(f, t) Rₙ(f).
+"""Kernels of the sound model: each bin is Gaussian with covariance Σ = Σₙ vₙ(f, t) Rₙ(f) (Duong et al. 2010).
 
-`sound` is (groups, frames, channels) complex lanes. The `shapes` Rₙ are (groups, sources) packed
+`sound` is (groups, frames, channels) complex lanes. The spatial `covariances` Rₙ are (groups, sources) packed
 matrices. The `powers` vₙ are (sources, frames, groups) real lanes: plain (sources, frames, bins).
 """
 
@@ -37,67 +37,75 @@ from dsp.separate.kernels.lanes import (
 
 # What float32 can still invert.
 LOADING = 1e-5
-# A talker's shape keeps this much in every direction, so that it can still turn.
-_SHAPE_FLOOR = 1e-4
+# A talker's covariance keeps this much in every direction, so that it can still turn.
+_COVARIANCE_FLOOR = 1e-4
 POWER_FLOOR = 1e-6
 # A group's frames lie too far apart in the powers for the processor to see them coming.
 _AHEAD_FRAMES = 6
 
 
 @inlined
-def set_precision(precision: Lanes, shapes: Lanes, powers: Lanes, frame: int, group: int, channels: Channels) -> None:
-    """Σ⁻¹ of one bin, from its group's shapes."""
+def set_precision(
+    precision: Lanes, covariances: Lanes, powers: Lanes, frame: int, group: int, channels: Channels
+) -> None:
+    """Σ⁻¹ of one bin, from its group's covariances."""
     clear(precision, channels)
-    for source in range(len(shapes)):
+    for source in range(len(covariances)):
         prefetch(powers, (source, frame + _AHEAD_FRAMES, group))
-        add_scaled(precision, shapes[source], powers[source, frame, group], channels)
+        add_scaled(precision, covariances[source], powers[source, frame, group], channels)
     load_diagonal(precision, LOADING, channels)
     invert(precision, channels)
 
 
 @kernel
 def sweep(
-    sound: np.ndarray, shapes: np.ndarray, powers: np.ndarray, out: np.ndarray, reshape: bool, channels: Channels
+    sound: np.ndarray, covariances: np.ndarray, powers: np.ndarray, out: np.ndarray, spatial: bool, channels: Channels
 ) -> None:
-    """One pass of the fit. With `reshape`, the shapes take a step towards the likelihood's maximum.
+    """One pass of the fit. With `spatial`, the covariances take a step towards the likelihood's maximum.
 
     `out[0]` gets how much of each source the bin shows, v xᴴΣ⁻¹RΣ⁻¹x, and `out[1]` how much the model
     expects, v tr(Σ⁻¹R). Their ratio says how far the power is off.
     """
-    x, all_shapes, v, shown, expected = complexes(sound), reals(shapes), reals(powers), reals(out[0]), reals(out[1])
-    size, sources = len(channels), shapes.shape[1]
+    x, all_covariances, v, shown, expected = (
+        complexes(sound),
+        reals(covariances),
+        reals(powers),
+        reals(out[0]),
+        reals(out[1]),
+    )
+    size, sources = len(channels), covariances.shape[1]
     precision, outer, solved = local_reals((size, size)), local_reals((size, size)), local_complexes((size,))
     sums = reals(np.empty((2, sources, size, size, WIDTH), np.float32))
     shown_sums, expected_sums = sums[0], sums[1]
     for group in range(len(x)):
-        shape, frames = all_shapes[group], x[group]
+        covariance, frames = all_covariances[group], x[group]
         for source in range(sources):
             clear(shown_sums[source], channels)
             clear(expected_sums[source], channels)
         for frame in range(len(frames)):
-            set_precision(precision, shape, v, frame, group, channels)
+            set_precision(precision, covariance, v, frame, group, channels)
             apply(precision, frames[frame], solved, channels)
             set_outer(outer, solved, channels)
             for source in range(sources):
                 prefetch(shown, (source, frame + _AHEAD_FRAMES, group))
                 prefetch(expected, (source, frame + _AHEAD_FRAMES, group))
                 power = v[source, frame, group]
-                shown[source, frame, group] = power * larger(inner(shape[source], outer, channels), 0)
-                expected[source, frame, group] = larger(power * inner(shape[source], precision, channels), 1e-20)
-                if reshape:
+                shown[source, frame, group] = power * larger(inner(covariance[source], outer, channels), 0)
+                expected[source, frame, group] = larger(power * inner(covariance[source], precision, channels), 1e-20)
+                if spatial:
                     add_scaled(shown_sums[source], outer, power, channels)
                     add_scaled(expected_sums[source], precision, power, channels)
-        if reshape:
+        if spatial:
             for source in range(sources):
-                _step_shape(shape[source], shown_sums[source], expected_sums[source], channels)
+                _step_covariance(covariance[source], shown_sums[source], expected_sums[source], channels)
 
 
 @inlined
-def _step_shape(shape: Lanes, shown: Lanes, expected: Lanes, channels: Channels) -> None:
+def _step_covariance(covariance: Lanes, shown: Lanes, expected: Lanes, channels: Channels) -> None:
     """R ← C R Cᴴ with C = 2 (A + B)⁻¹ A, keeping the trace.
 
     It rests at A = B like the usual geometric-mean update, but needs no eigenvalues and turns a
-    nearly rank-one shape in a few steps where that one crawls.
+    nearly rank-one covariance in a few steps where that one crawls.
     """
     size = len(channels)
     turn, turned = local_complexes((size, size)), local_complexes((size, size))
@@ -114,17 +122,17 @@ def _step_shape(shape: Lanes, shown: Lanes, expected: Lanes, channels: Channels)
         for j in range(size):
             turned[i, j] = pair(0, 0)
             for k in range(size):
-                turned[i, j] = plus_product(turned[i, j], turn[i, k], entry(shape, k, j))
+                turned[i, j] = plus_product(turned[i, j], turn[i, k], entry(covariance, k, j))
     for i in range(size):
         for j in range(i, size):
             total = pair(0, 0)
             for k in range(size):
                 total = plus_product(total, turned[i, k], conj(turn[j, k]))
             set_entry(shown, i, j, total)
-    load_diagonal(shown, _SHAPE_FLOOR, channels)
-    scale = trace(shape, channels) / trace(shown, channels)
-    clear(shape, channels)
-    add_scaled(shape, shown, scale, channels)
+    load_diagonal(shown, _COVARIANCE_FLOOR, channels)
+    scale = trace(covariance, channels) / trace(shown, channels)
+    clear(covariance, channels)
+    add_scaled(covariance, shown, scale, channels)
 
 
 @kernel
@@ -150,18 +158,23 @@ def step_powers(powers: np.ndarray, swept: np.ndarray, bins: int) -> None:
 
 @kernel
 def wiener(
-    sound: np.ndarray, shapes: np.ndarray, powers: np.ndarray, rows: np.ndarray, out: np.ndarray, channels: Channels
+    sound: np.ndarray,
+    covariances: np.ndarray,
+    powers: np.ndarray,
+    rows: np.ndarray,
+    out: np.ndarray,
+    channels: Channels,
 ) -> None:
     """The first sources as one channel hears them, v · row · Σ⁻¹x, into `out` (sources, frames, bins) complex."""
-    x, all_shapes, v, all_rows = complexes(sound), reals(shapes), reals(powers), complexes(rows)
+    x, all_covariances, v, all_rows = complexes(sound), reals(covariances), reals(powers), complexes(rows)
     size = len(channels)
     precision, solved = local_reals((size, size)), local_complexes((size,))
     parts = np.empty((1, 2, WIDTH), np.float32)
     heard = complexes(parts)
     for group in range(len(x)):
-        shape, frames, row = all_shapes[group], x[group], all_rows[group]
+        covariance, frames, row = all_covariances[group], x[group], all_rows[group]
         for frame in range(len(frames)):
-            set_precision(precision, shape, v, frame, group, channels)
+            set_precision(precision, covariance, v, frame, group, channels)
             apply(precision, frames[frame], solved, channels)
             for source in range(len(row)):
                 total = pair(0, 0)

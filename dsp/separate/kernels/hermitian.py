@@ -73,8 +73,14 @@ def invert(matrix: Lanes, channels: Channels) -> None:
         _border(matrix, solved, 2)
     if size > 3:
         _border(matrix, solved, 3)
-    for known in range(4, size):
-        _border(matrix, solved, known)
+    if size > 4:
+        _border(matrix, solved, 4)
+    if size > 5:
+        _border(matrix, solved, 5)
+    if size > 6:
+        _border(matrix, solved, 6)
+    if size > 7:
+        _border(matrix, solved, 7)
 
 
 @inlined

@@ -28,7 +28,7 @@ _STACK_ITEMS = 64
 Lanes = Any
 """Inside a kernel: a lanes value, or an array of them."""
 
-Channels = tuple[int, ...] | np.ndarray
+Channels = tuple[int, ...]
 """As long as there are channels. The compiler knows a tuple's length, and unrolls the matrix loops for it."""
 
 # An intrinsic is called without the first of its arguments, which type checkers cannot know.
@@ -49,8 +49,7 @@ class _LanesModel(models.PrimitiveModel):
 
 
 def as_channels(count: int) -> Channels:
-    """One voice, the triangle and B-format get kernels of their own. Other counts share a set half as fast."""
-    return tuple(range(count)) if count in (1, 3, 4) else np.arange(count)
+    return tuple(range(count))
 
 
 def grouped(by_bin: np.ndarray) -> np.ndarray:

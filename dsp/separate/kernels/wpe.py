@@ -38,7 +38,7 @@ _TILE_FRAMES = 512 // WIDTH
 def dereverberate(
     heard: np.ndarray,
     sound: np.ndarray,
-    shapes: np.ndarray,
+    covariances: np.ndarray,
     powers: np.ndarray,
     taps: np.ndarray,
     steps: int,
@@ -48,7 +48,7 @@ def dereverberate(
     size, frames = len(channels), sound.shape[1]
     history = heard.shape[1] - frames
     all_heard = complexes(heard.reshape(len(heard), -1, 2, WIDTH))
-    all_sound, all_shapes, v = complexes(sound), reals(shapes), reals(powers)
+    all_sound, all_covariances, v = complexes(sound), reals(covariances), reals(powers)
     precisions = reals(np.empty((frames, size, size, WIDTH), np.float32))
     weights = reals(np.empty((frames, WIDTH), np.float32))
     work = complexes(np.empty((frames, size, 2, WIDTH), np.float32))
@@ -57,7 +57,7 @@ def dereverberate(
         error, unknowns = all_sound[group], taps[group] * size
         # A frame's predictors are `unknowns` neighbours in this flat run of frames and channels.
         past = all_heard[group, (history - DELAY_FRAMES - taps[group] + 1) * size :]
-        _weigh(all_shapes[group], v, group, precisions, colour, weights, channels)
+        _weigh(all_covariances[group], v, group, precisions, colour, weights, channels)
         factor = _cholesky(_covariance(past, weights, taps[group], work, channels), channels)
         direction = complexes(np.zeros((unknowns, size, 2, WIDTH), np.float32))
         solved = complexes(np.empty((unknowns, size, 2, WIDTH), np.float32))
@@ -88,13 +88,13 @@ def dereverberate(
 
 @inlined
 def _weigh(
-    shapes: Lanes, powers: Lanes, group: int, precisions: Lanes, colour: Lanes, weights: Lanes, channels: Channels
+    covariances: Lanes, powers: Lanes, group: int, precisions: Lanes, colour: Lanes, weights: Lanes, channels: Channels
 ) -> None:
     """Each frame's Σ⁻¹, and its nearest form weight · colour⁻¹."""
     precision = local_reals((len(channels), len(channels)))
     clear(colour, channels)
     for frame in range(len(weights)):
-        set_precision(precision, shapes, powers, frame, group, channels)
+        set_precision(precision, covariances, powers, frame, group, channels)
         clear(precisions[frame], channels)
         add_scaled(precisions[frame], precision, spread(1), channels)
         add_scaled(colour, precision, 1 / trace(precision, channels), channels)
