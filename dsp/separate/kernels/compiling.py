@@ -20,11 +20,12 @@ class _ReadOnlyLocator:
 
     @staticmethod
     def from_function(function: Callable[..., Any], file: str) -> Any:
-        return (caching.UserProvidedCacheLocator if config.CACHE_DIR else caching.InTreeCacheLocator)(function, file)
+        chosen = config.CACHE_DIR  # type: ignore[attr-defined]
+        return (caching.UserProvidedCacheLocator if chosen else caching.InTreeCacheLocator)(function, file)
 
 
 class _CacheFiles(caching.CompileResultCacheImpl):
-    _locator_classes = (*caching.CompileResultCacheImpl._locator_classes, _ReadOnlyLocator)
+    _locator_classes = [*caching.CompileResultCacheImpl._locator_classes, _ReadOnlyLocator]  # noqa: RUF012
 
     def get_filename_base(self, fullname: str, abiflags: str) -> str:
         return super().get_filename_base(f"{fullname}-{_SOURCES}", abiflags)
@@ -35,7 +36,7 @@ class _Cache(caching.FunctionCache):
 
     _impl_class = _CacheFiles
 
-    def _guard_against_spurious_io_errors(self) -> suppress:
+    def _guard_against_spurious_io_errors(self) -> Any:
         return suppress(OSError)
 
 
