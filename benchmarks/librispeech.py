@@ -16,6 +16,8 @@ from dsp.separation import BASE_RATE, Span
 NEAREST_SEATS_DEG = 30
 MEETING_PART_S = 120
 SWAY_DEG = 3
+TROUBLES = ("walker", "new seat", "swap", "one loudspeaker")
+WALK_DEG_PER_S = (8, 20)
 
 
 class Corpus:
@@ -89,6 +91,22 @@ def worded_meeting(
             free_s[talker] = start_s + length_s + 1
             start_s += length_s * rng.uniform(0.5, 1.1)
     return render(array, room, seats, utterances, seconds=seconds, snr_db=snr_db, rng=rng, sway_deg=SWAY_DEG), said
+
+
+def restless_meeting(corpus: Corpus, array: MicArray, trouble: str, rng: np.random.Generator) -> Scene:
+    """Two minutes of four talkers, with one of `TROUBLES`."""
+    room, seats, snr_db = _setting(5, rng)
+    speakers, utterances = corpus.pick(4, rng), []
+    later = {"new seat": (4, 1, 2, 3), "swap": (1, 0, 2, 3)}.get(trouble, range(4))
+    for talker, start, length_s in _turns(4, MEETING_PART_S, rng):
+        seat, walk_deg = seats[later[talker] if start > MEETING_PART_S / 2 else talker], 0.0
+        if trouble == "walker" and talker == 0:
+            walk_deg = rng.choice([-1, 1]) * length_s * rng.uniform(*WALK_DEG_PER_S)
+            seat = seat._replace(azimuth_deg=seat.azimuth_deg + rng.uniform(-30, 30) - walk_deg / 2)
+        elif trouble == "one loudspeaker" and talker == 1:
+            seat = seats[0]
+        utterances.append(Utterance(talker, start, corpus.speech(speakers[talker], length_s, rng), 0, seat, walk_deg))
+    return render(array, room, seats[:4], utterances, seconds=MEETING_PART_S, snr_db=snr_db, rng=rng)
 
 
 def _setting(talkers: int, rng: np.random.Generator) -> tuple[Room, Sequence[Seat], float]:

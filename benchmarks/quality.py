@@ -15,7 +15,7 @@ import numpy as np
 import soundfile
 
 from benchmarks import peers
-from benchmarks.librispeech import Corpus, clip, meeting
+from benchmarks.librispeech import TROUBLES, Corpus, clip, meeting, restless_meeting
 from benchmarks.measure import UNMINGLE, print_head, print_row, run
 from benchmarks.scenes import ARRAYS, FORMATS, Scene
 from benchmarks.truth import judge
@@ -41,6 +41,8 @@ def scenes(corpus: Corpus, kind: str, array: str, count: int, seed: int) -> Iter
         rng = np.random.default_rng([seed, number, *f"{kind} {array}".encode()])
         if kind == "clips":
             yield clip(corpus, ARRAYS[array], CLIP_TALKERS[number % len(CLIP_TALKERS)], rng)
+        elif kind == "restless":
+            yield restless_meeting(corpus, ARRAYS[array], TROUBLES[number % len(TROUBLES)], rng)
         else:
             yield from meeting(corpus, ARRAYS[array], MEETING_TALKERS[number % len(MEETING_TALKERS)], rng)
 
@@ -73,11 +75,12 @@ def main() -> None:
     parser.add_argument("--arrays", nargs="+", choices=ARRAYS, default=list(ARRAYS))
     parser.add_argument("--clips", type=int, default=6, help="10 s clips for each array, of 2 to 4 talkers at once")
     parser.add_argument("--meetings", type=int, default=1, help="2 min meetings for each array, of 3 to 8 talkers")
+    parser.add_argument("--restless", type=int, default=0, help=f"more meetings, in turn with: {', '.join(TROUBLES)}")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     corpus = Corpus(args.librispeech)
-    warmed = set()
-    for (kind, count), array in product({"clips": args.clips, "meetings": args.meetings}.items(), args.arrays):
+    warmed, counts = set(), {"clips": args.clips, "meetings": args.meetings, "restless": args.restless}
+    for (kind, count), array in product(counts.items(), args.arrays):
         if not count:
             continue
         suite = list(scenes(corpus, kind, array, count, args.seed))

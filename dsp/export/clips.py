@@ -49,12 +49,12 @@ def clip_spans(segments: Sequence[Span], track: Signal, *, rate: int, seconds: f
         edges, end = [round(max(utterance.start - PADDING_S, 0), 3)], round(min(utterance.end + PADDING_S, seconds), 3)
         while end - edges[-1] > LONGEST_CLIP_S:
             latest = min(edges[-1] + LONGEST_CLIP_S, end - _SHORTEST_PIECE_S)
-            edges.append(_quietest_moment(track, rate, edges[-1] + _SHORTEST_PIECE_S, latest))
+            edges.append(quietest_moment(track, rate, edges[-1] + _SHORTEST_PIECE_S, latest))
         spans += [Span(*pair) for pair in pairwise([*edges, end])]
     return spans
 
 
-def _quietest_moment(track: Signal, rate: int, earliest: float, latest: float) -> float:
+def quietest_moment(track: Signal, rate: int, earliest: float, latest: float) -> float:
     """The middle of the deepest pause; of pauses about as deep, a late one."""
     step, start = round(_STEP_S * rate), round(earliest * rate)
     steps = int((latest - earliest) / _STEP_S)

@@ -10,7 +10,7 @@ import numpy as np
 from faster_whisper import WhisperModel
 from faster_whisper.tokenizer import Tokenizer
 
-from dsp.export.clips import _quietest_moment
+from dsp.export.clips import quietest_moment
 from dsp.separation import BASE_RATE
 from dsp.signals import MemorySignal
 from dsp.threads import thread_count
@@ -66,7 +66,7 @@ class Whisper:
 
     def _hear_halves(self, sound: np.ndarray, language: str) -> Heard:
         seconds = len(sound) / BASE_RATE
-        cut_s = _quietest_moment(MemorySignal(sound[None]), BASE_RATE, 0.35 * seconds, 0.65 * seconds)
+        cut_s = quietest_moment(MemorySignal(sound[None]), BASE_RATE, 0.35 * seconds, 0.65 * seconds)
         first, second = (self.hear(half, language).words for half in np.split(sound, [round(cut_s * BASE_RATE)]))
         later = [Word(start=word.start + cut_s, end=word.end + cut_s, text=word.text) for word in second]
         return Heard(first + later, language)
