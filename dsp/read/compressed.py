@@ -17,15 +17,12 @@ from dsp.names import quoted
 from dsp.read.clock import Clock
 from dsp.read.file import BLOCK_SAMPLES, AudioFile, Blocks, Tags, damaged, in_turn, silence
 from dsp.read.flac import FlacStamps, flac_extents
+from dsp.read.mp4 import has_ambix_box, is_joined
 from dsp.read.speaker_order import recorded_order
 
 # With these demuxers and a file object, no playlist can make FFmpeg open other files or addresses.
 _DEMUXERS = "flac,ogg,wv,tta,ape,mp3,aac,amr,wav,w64,aiff,caf,au,nistsphere,mov,matroska,mpegts,avi,asf"
 _KNOWN_START = re.compile(rb"fLaC|OggS|wvpk|RIFF|riff|FORM|caff|\x1a\x45\xdf\xa3|....(ftyp|moov|mdat)", re.DOTALL)
-# SA3D: version 0, periphonic, any order, ACN, SN3D, any channel count, and the first four channels in their own order.
-_AMBIX_BOX = re.compile(rb"SA3D\0[\0\x80].{4}\0\0.{4}\0{7}\x01\0{3}\x02\0{3}\x03", re.DOTALL)
-# An MP4's index stands at its start or its end, and takes a few megabytes for each hour.
-_INDEX_BYTES = 2**23
 # Each try skips some of a ruined stretch: 64 KB in Ogg.
 _MOST_TRIES = 1000
 
@@ -67,9 +64,10 @@ def open_compressed(path: Path, name: str) -> AudioFile:
         if not rate or not layout.nb_channels:
             raise damaged(name, "its audio has no rate or no channels")
         kind = stream.container.format.name
-        tags = Tags(
-            "ambix" if layout.name.startswith("ambisonic") or ("mp4" in kind and _has_ambix_box(path)) else None
-        )
+        if "mp4" in kind and is_joined(path):
+            message = f"{quoted(name)} is several MP4 or MOV files joined into one; give them apart, in their order"
+            raise InputError("damaged_file", message)
+        tags = Tags("ambix" if layout.name.startswith("ambisonic") or ("mp4" in kind and has_ambix_box(path)) else None)
         order, notices = recorded_order(stream, name)
         decode = partial(_blocks, path, name, rate, layout.nb_channels, order)
         blocks = (
@@ -78,14 +76,6 @@ def open_compressed(path: Path, name: str) -> AudioFile:
             else partial(decode, range(path.stat().st_size))
         )
         return AudioFile(name, rate, layout.nb_channels, Clock(stream).stated, blocks, tags, notices, exact=False)
-
-
-def _has_ambix_box(path: Path) -> bool:
-    """FFmpeg reads the box too, but its AAC decoder then overwrites the layout."""
-    with path.open("rb") as file:
-        start = file.read(_INDEX_BYTES)
-        file.seek(max(file.tell(), path.stat().st_size - _INDEX_BYTES))
-        return bool(_AMBIX_BOX.search(start) or _AMBIX_BOX.search(file.read()))
 
 
 @contextmanager

@@ -62,6 +62,16 @@ def test_files_joined_end_to_end_are_read_whole(tmp_path, kind):
     assert max(abs(lag(samples, 5)), abs(samples.shape[1] - AMBIX.shape[1])) <= 350 * (kind == "Vorbis")
 
 
+@pytest.mark.parametrize(("container", "codec"), [("mp4", "aac"), ("mov", "pcm_s16le"), ("ismv", "aac")])
+def test_joined_mp4s_are_refused_by_name(tmp_path, container, codec):
+    first, second = (encoded_by_ffmpeg(half, container, codec, "quad") for half in HALVES)
+    assert decoded(tmp_path, first)[1].shape[1] >= HALVES[0].shape[1]
+    # Past 4 GiB, a box has its size in 64 bits.
+    for between in (b"", b"\0\0\0\1free" + (16).to_bytes(8)):
+        with pytest.raises(InputError, match=r"take\.wav.* is several MP4 or MOV files joined"):
+            decoded(tmp_path, first + between + second)
+
+
 def test_joined_flacs_may_differ_in_their_encoding(tmp_path):
     joined = encoded(HALVES[0], 16000, "FLAC", "PCM_16") + encoded_by_ffmpeg(HALVES[1], "flac", "flac", "quad")
     assert error_db(read(tmp_path, joined + ENCODERS["FLAC"](AMBIX))[1], np.tile(AMBIX, 2)) < -60
