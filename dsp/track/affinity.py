@@ -14,9 +14,9 @@ from dsp.smoothing import moving_sum
 from dsp.track.cluster import STRETCH_PAUSE_S, Cluster, Path
 
 # People lean by up to 10 degrees either way, neighbours sit 20 or more apart, and few change their seat.
-_SEAT_OFFSETS_DEG, _SEAT_ODDS = (0, 9, 16, 23, 180), (3.2, 2.8, 0, -4, -4.2)
+_SEAT_OFFSETS_DEG, _SEAT_ODDS = (0, 9, 16, 23, 180), (3.2, 2.8, 0, -3.2, -3.4)
 # Speech that goes on from where other speech has just stopped.
-_HANDOVER_OFFSETS_DEG, _HANDOVER_ODDS = (8, 18, 26), (4.5, 0, -4)
+_HANDOVER_OFFSETS_DEG, _HANDOVER_ODDS = (8, 18, 26), (4.5, 0, -3.4)
 # Between two sources a walker casts no votes, so a drift within these bounds counts further than it was seen.
 _DRIFT_DEG, _DRIFT_REACH = (2.5, 12), 1.8
 _LATELY_S, _LATELY_ODDS = (-0.5, 0, 10, 60), (2, 0.8, 0, -0.7)
@@ -70,8 +70,11 @@ class Affinity:
     def of_each(self, singles: Sequence[Cluster], talker: Cluster) -> np.ndarray:
         """The same for many single observations, each against the talker's speech just before and after it."""
         own, path = Path(*np.vstack([one.rows for one in singles]).T[:5]), talker.path
-        later = np.searchsorted(path.start_s, own.start_s)
-        before, after = path.at(np.maximum(later - 1, 0)), path.at(np.minimum(later, len(path.start_s) - 1))
+        # Where an observation is the talker's own, it is no witness for itself.
+        earlier, later = (np.searchsorted(path.start_s, own.start_s, side) for side in ("left", "right"))
+        last = len(path.start_s) - 1
+        before = path.at(np.where(earlier > 0, earlier - 1, np.minimum(later, last)))
+        after = path.at(np.where(later <= last, later, np.maximum(earlier - 1, 0)))
         seated = np.maximum(_lately_seated_odds(before, own), _lately_seated_odds(own, after))
         walking = (_walking_odds(before, own) + _walking_odds(own, after)) / 2 + _NO_WALKER_ODDS * (1 - talker.mobility)
         return np.maximum(seated, walking) + [self.voice_odds(one, talker) for one in singles]
@@ -111,13 +114,12 @@ def _same_voice(voices: Mapping[Observation, np.ndarray]) -> float:
 
 def _motion_odds(first: Cluster, second: Cluster, overlap_odds: float, crowded: bool) -> float:
     """Each time that the word passes from one to the other, one person would have had to get there."""
-    both = Path(*np.hstack([first.path, second.path]))
-    order = np.argsort(both.start_s, kind="stable")
-    changes = np.flatnonzero(np.diff(order < len(first.members)))
-    before, after = both.at(order[changes]), both.at(order[changes + 1])
+    before, after = _changes(first.path, second.path)
     # Where neighbours overlap, each seems to drift towards the other, so a long stay counts against a hand-over.
     stayed = max(_STILL_ODDS_PER_S * max(first.still_s, second.still_s), _STAYED_ODDS)
-    seated = max(_in_all(_same_seat_odds(before, after)), _in_all(_seated_odds(before, after)) + stayed)
+    # A word that has gone to the wrong one of two who have had a seat must not keep a person's seats apart.
+    in_sentences = _changes(first.sentences, second.sentences) if first.voice_weight else (before, after)
+    seated = max(_in_all(_same_seat_odds(*in_sentences)), _in_all(_seated_odds(before, after)) + stayed)
     odds = seated + (max(overlap_odds, _SPLIT_VOICE_ODDS) if seated > _SEAT_ODDS[1] and not crowded else overlap_odds)
     stiller, walker = sorted((first, second), key=lambda cluster: cluster.mobility)
     if not walker.mobility:
@@ -132,6 +134,14 @@ def _motion_odds(first: Cluster, second: Cluster, overlap_odds: float, crowded: 
     # Kept under the odds of a shared seat, so that seated people find their own turns first.
     walking = min(walking, _SAME_WALKER_ODDS * walking / (abs(walking) + 1))
     return max(odds + _PASSER_BY_ODDS * (walker.mobility - stiller.mobility) * (seated > 0), walking)
+
+
+def _changes(first: Path, second: Path) -> tuple[Path, Path]:
+    """The observations before and after each change from one path to the other."""
+    both = Path(*np.hstack([first, second]))
+    order = np.argsort(both.start_s, kind="stable")
+    changes = np.flatnonzero(np.diff(order < len(first.start_s)))
+    return both.at(order[changes]), both.at(order[changes + 1])
 
 
 def _in_all(odds: np.ndarray) -> float:

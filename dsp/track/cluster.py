@@ -24,6 +24,7 @@ _SHORTEST_WALK_S, _HALT_S = 3.0, 3.0
 _HALF_VOICE_S, _USUAL_VOICE_S = 0.75, 2.0
 _FAINT_DOMINANCE = 70
 _SECTOR_CELLS = 5
+_WORD_S = 1.0
 
 
 class Path(NamedTuple):
@@ -81,6 +82,10 @@ class Cluster:
         return float(np.sum(self.rows[:, 1] - self.rows[:, 0]))
 
     @cached_property
+    def strength(self) -> float:
+        return float((self.rows[:, 1] - self.rows[:, 0]) @ self.rows[:, 5])
+
+    @cached_property
     def path(self) -> Path:
         start, end, entry, exit_, azimuth, clarity, _ = self.rows.T
         if len(start) == 1:
@@ -90,6 +95,12 @@ class Cluster:
         offsets = signed_deg(azimuth[around * inside] - azimuth[:, None])
         weights = np.sqrt(clarity)[around * inside] * inside * (np.abs(offsets) <= _SEAT_DEG)
         return Path(start, end, entry, exit_, azimuth + (offsets * weights).sum(axis=1) / weights.sum(axis=1))
+
+    @cached_property
+    def sentences(self) -> Path:
+        """The path without single words, unless there is nothing else."""
+        long = self.rows[:, 1] - self.rows[:, 0] >= _WORD_S
+        return self.path.at(long) if long.any() else self.path
 
     @cached_property
     def mobility(self) -> float:

@@ -13,7 +13,8 @@ from dsp.track.cluster import STRETCH_PAUSE_S, Cluster
 
 # Runs of turns are clustered alone first, which keeps the work near linear. What is in doubt there waits for the whole.
 _RUN_TURNS, _SURE_ODDS = 8, 1.6
-_WORD_S, _FEW_STEPS_S, _LONGEST_TURN_S = 1.0, 5.0, 30.0
+_LONGEST_TURN_S = 30.0
+_MINOR_S, _MINOR_SHARE = 8.0, 0.15
 # A cluster this like another on average is a second lobe of it, as a wall can make. A margin on top shrinks with more
 # blocks, and is narrower for a faint cluster close by.
 _LOBE_LIKENESS, _LOBE_MARGIN, _SIDE_LOBE_MARGIN = 0.12, 0.28, 0.15
@@ -49,7 +50,8 @@ def found_talkers(
     clusters = people(0)
     if len(clusters) < fewest:
         clusters = max(clusters, people(fewest), key=len)
-    return _polished(_agglomerate(clusters, between, fewest=fewest, most=most), singles, affinity)
+    clusters = _agglomerate(_polished(clusters, singles, affinity), between, fewest=fewest, most=most)
+    return _polished(clusters, singles, affinity)
 
 
 def _linked(singles: Sequence[Cluster], odds: Odds) -> list[Cluster]:
@@ -83,14 +85,15 @@ def _agglomerate(clusters: list[Cluster], odds: Odds, *, fewest: int = 0, most: 
 
 
 def _distinct(clusters: list[Cluster], singles: Mapping[Observation, Cluster], affinity: Affinity) -> list[Cluster]:
-    """Without the lobes of stronger clusters, and without a word or a few steps that those may have said."""
+    """Without the lobes of stronger clusters, and without minor ones whose speech fits those."""
     kept: list[Cluster] = []
-    for cluster in sorted(clusters, key=lambda cluster: -sum(one.clarity for one in cluster.members)):
+    for cluster in sorted(clusters, key=lambda cluster: -cluster.strength):
         if any(_is_lobe(cluster, stronger) for stronger in kept):
             continue
-        if kept and cluster.seconds < (_FEW_STEPS_S if cluster.mobility else _WORD_S):
+        hosts = [stronger for stronger in kept if cluster.strength < _MINOR_SHARE * stronger.strength]
+        if hosts and cluster.seconds < _MINOR_S:
             own = [singles[one] for one in cluster.members]
-            if np.max([affinity.of_each(own, stronger) for stronger in kept], axis=0).min() > 0:
+            if np.median(np.max([affinity.of_each(own, host) for host in hosts], axis=0)) > 0:
                 continue
         kept.append(cluster)
     return kept

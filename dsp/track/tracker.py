@@ -23,13 +23,14 @@ _SPEECH_ODDS, _LIKELY_SPEECH_ODDS = -0.5, 1.0
 # A talker needs this much more in all, the more chances a sound has had to pass for speech. One who falls short is
 # then judged this much less like speech.
 _PROOF_ODDS_PER_E_FOLD, _FEW_CHANCES, _CHANCES_PER_NOISE, _UNPROVEN_ODDS = 1.5, 24, 6, -3.5
+_FEW_NOISES = 10
 # Speech that is less sure than this must come from nearer a talker's seat to be theirs.
 _SURE_SPEECH_ODDS, _SURE_SOUND_ODDS, _RESIDUE_LIKENESS = 3.0, -4.0, 0.25
 # From a talker's own seat, more doubt is allowed.
 _SEATED_ODDS, _SEATED_SPEECH_ODDS = 2.5, -2.0
 _ECHO_LIKENESS, _ECHO_ODDS = 0.2, 1.5
 # An unclear observation goes to a talker at worse odds than two clusters join: as far as about 20 degrees.
-_REACH_ODDS = -2.3
+_REACH_ODDS = -1.9
 _TOLD_ODDS, _NOBODY_ODDS = 10.0, -5.0
 
 
@@ -88,10 +89,11 @@ def track(observations: Sequence[Observation], voices: Mapping[Observation, np.n
 
     noises = sum(one.clarity >= _LEAST_CLARITY and odds < _SPEECH_ODDS for one, odds in speech.items())
     proof = _PROOF_ODDS_PER_E_FOLD * np.log((1 + len(clear) + _CHANCES_PER_NOISE * noises) / _FEW_CHANCES)
+    bar = _LIKELY_SPEECH_ODDS * (1 + noises / (noises + _FEW_NOISES))
     unproven: set[Observation] = set()
 
     def speaks(cluster: Cluster) -> bool:
-        proven = sum(one.speech - _LIKELY_SPEECH_ODDS for one in cluster.members) > proof
+        proven = sum(one.speech - bar for one in cluster.members) > proof
         unproven.update(() if proven else cluster.members)
         return proven
 
