@@ -44,7 +44,10 @@ def found_talkers(
         return _agglomerate(turns, surely)
 
     def people(fewest: int) -> list[Cluster]:
-        return _distinct([one for one in _agglomerate(parts, between, fewest=fewest) if speaks(one)], singles, affinity)
+        clusters = _agglomerate(parts, between, fewest=fewest)
+        proven = _distinct([one for one in clusters if speaks(one)], singles, affinity)
+        doubtful = [one for one in _distinct(clusters, singles, affinity) if one not in proven] if fewest else []
+        return proven + doubtful[: max(fewest - len(proven), 0)]
 
     parts = in_runs(_linked([*singles.values()], surely))
     clusters = people(0)

@@ -26,13 +26,15 @@ def rotations_deg(clear: Sequence[Observation], times_s: np.ndarray) -> np.ndarr
             starts.append(one.start_s)
             turns.append(seat)
         last_heard[seat] = one.end_s
-    return sum((angle * (times_s >= at) for at, angle in _turnings(starts, np.array(turns, np.float32))), 0 * times_s)
+    shifts = _shifts(np.array(turns, np.float32))
+    return CELL_DEG * np.r_[0.0, shifts][np.searchsorted(starts, times_s, "right")]
 
 
-def _turnings(starts: Sequence[float], turns: np.ndarray) -> list[tuple[float, float]]:
-    """When, and by how many degrees. `turns` marks the cells around each turn's azimuth."""
-    if len(starts) < 2:
-        return []
+def _shifts(turns: np.ndarray) -> np.ndarray:
+    """By how many cells to roll each row of `turns`, which marks those around a turn's azimuth."""
+    unturned = np.zeros(len(turns), int)
+    if len(turns) < 2:
+        return unturned
     so_far = np.cumsum(turns, axis=0)
     shifts = (np.arange(BELOW) - np.arange(BELOW)[:, None]) % BELOW
 
@@ -42,17 +44,19 @@ def _turnings(starts: Sequence[float], turns: np.ndarray) -> list[tuple[float, f
         tightness = (packed * np.log(packed + 1)).sum(axis=1)
         return tightness.max(), cut, int(tightness.argmax())
 
-    step = -(-len(starts) // _MOST_CUTS)
-    _, cut, _ = max(map(best_shift, range(1, len(starts), step)))
-    _, cut, shift = max(map(best_shift, range(max(cut - step, 1), min(cut + step, len(starts)))))
+    step = -(-len(turns) // _MOST_CUTS)
+    _, cut, _ = max(map(best_shift, range(1, len(turns), step)))
+    _, cut, shift = max(map(best_shift, range(max(cut - step, 1), min(cut + step, len(turns)))))
     before, after = so_far[cut - 1], so_far[-1] - so_far[cut - 1]
     seats = _seats(before + after)
     if seats - _seats(before + np.roll(after, shift)) < max(_FEWEST_SEATS, _LEAST_SHARE * seats):
-        return []
-    if min(cut / _seats(before), (len(starts) - cut) / _seats(after)) < _TURNS_PER_SEAT:
-        return []
-    sides = _turnings(starts[:cut], turns[:cut]) + _turnings(starts[cut:], turns[cut:])
-    return [(starts[cut], shift * CELL_DEG), *sides]
+        return unturned
+    if min(cut / _seats(before), (len(turns) - cut) / _seats(after)) < _TURNS_PER_SEAT:
+        return unturned
+    # Either side may hold more turnings, and the shift between them is only right once those are undone.
+    own = np.r_[_shifts(turns[:cut]), _shifts(turns[cut:])]
+    so_far = np.cumsum([np.roll(turn, cells) for turn, cells in zip(turns, own, strict=True)], axis=0)
+    return own + best_shift(cut)[2] * (np.arange(len(turns)) >= cut)
 
 
 def _seats(turns_by_cell: np.ndarray) -> float:

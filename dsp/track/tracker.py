@@ -21,9 +21,9 @@ AUDIBLE_CLARITY = 3.0
 # The log odds of speech from which an observation is no mere sound, and from which it speaks for a talker.
 _SPEECH_ODDS, _LIKELY_SPEECH_ODDS = -0.5, 1.0
 # A talker needs this much more in all, the more chances a sound has had to pass for speech. One who falls short is
-# then judged this much less like speech.
-_PROOF_ODDS_PER_E_FOLD, _FEW_CHANCES, _CHANCES_PER_NOISE, _UNPROVEN_ODDS = 1.5, 24, 6, -3.5
-_FEW_NOISES = 10
+# then judged up to this much less like speech, in a room with many noises.
+_PROOF_ODDS_PER_E_FOLD, _FEW_CHANCES, _CHANCES_PER_NOISE, _UNPROVEN_ODDS = 1.5, 24, 6, -4.5
+_FEW_NOISES, _MOST_PROOF_ODDS = 10, 5.0
 # Speech that is less sure than this must come from nearer a talker's seat to be theirs.
 _SURE_SPEECH_ODDS, _SURE_SOUND_ODDS, _RESIDUE_LIKENESS = 3.0, -4.0, 0.25
 # From a talker's own seat, more doubt is allowed.
@@ -89,7 +89,8 @@ def track(observations: Sequence[Observation], voices: Mapping[Observation, np.n
 
     noises = sum(one.clarity >= _LEAST_CLARITY and odds < _SPEECH_ODDS for one, odds in speech.items())
     proof = _PROOF_ODDS_PER_E_FOLD * np.log((1 + len(clear) + _CHANCES_PER_NOISE * noises) / _FEW_CHANCES)
-    bar = _LIKELY_SPEECH_ODDS * (1 + noises / (noises + _FEW_NOISES))
+    noisy = noises / (noises + _FEW_NOISES)
+    proof, bar = min(proof, _MOST_PROOF_ODDS), _LIKELY_SPEECH_ODDS * (1 + noisy)
     unproven: set[Observation] = set()
 
     def speaks(cluster: Cluster) -> bool:
@@ -100,7 +101,7 @@ def track(observations: Sequence[Observation], voices: Mapping[Observation, np.n
     cores = found_talkers(
         {one: singles[one] for one in clear}, affinity, speaks, fewest=priors.fewest, most=priors.most
     )
-    speech |= {one: speech[one] + _UNPROVEN_ODDS for one in unproven}
+    speech |= {one: speech[one] + noisy * _UNPROVEN_ODDS for one in unproven}
     return _assign(singles, speech, [*cores, *[None] * (priors.fewest - len(cores))], affinity, priors)
 
 
@@ -146,9 +147,9 @@ def _assign(
             # What is left of a voice in a neighbouring source is no sound of its own.
             if not echoed or one.likeness < _RESIDUE_LIKENESS or speech[one] < _SURE_SOUND_ODDS:
                 tracking.sounds.append(one)
-        elif column.max() > _REACH_ODDS or (audible and complete and speech[one] > _LIKELY_SPEECH_ODDS):
+        elif column.max() > _REACH_ODDS or (audible and complete):
             homes[one] = int(column.argmax())
-        elif audible and speech[one] > _LIKELY_SPEECH_ODDS:
+        elif audible:
             tracking.unassigned.append(one)
     for one in singles:
         if one in homes:

@@ -92,6 +92,19 @@ def test_a_turned_microphone_doubles_nobody(voices):
     assert meeting.tracks(voices=voices) == each_alone(3)
 
 
+def test_a_microphone_turned_twice_doubles_nobody():
+    seats = np.array([20, 95, 230])
+    turns = [*rounds(seats, count=6), *rounds(seats + 50, start=90), *rounds(seats + 110, start=135, count=6)]
+    assert Meeting(*turns).tracks() == each_alone(3)
+
+
+@pytest.mark.parametrize("odds", [0.5, 2.8, 3.6, 8])
+def test_a_stranger_s_one_word_in_a_long_quiet_meeting_is_kept_as_speech(odds):
+    meeting = Meeting(*rounds((40, 160), count=60)).add(2, 304.2, 304.8, 280, speech=odds)
+    assert meeting.tracks() == each_alone(3) or [one.start_s for one in meeting.track().unassigned] == [304.2]
+    assert meeting.tracks(fewest=3, most=3) == each_alone(3)
+
+
 def test_an_even_table_whose_main_speakers_change_is_no_turned_microphone():
     first, second = rounds((0, 60), start=30, count=9), rounds((120, 180), start=120, count=9)
     everyone = [*rounds(range(0, 360, 60), count=1), *rounds(range(0, 360, 60), start=210, count=1)]
