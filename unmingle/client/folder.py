@@ -14,6 +14,7 @@ from unmingle.client.receipt import PLAIN_NAME, RESULT_FILE, Receipt, digests_of
 from unmingle.client.s3 import Location, S3Path
 
 _STAGING_PREFIX = ".unmingle-download-"
+_REAPER_PROJECT = "talkers.rpp"
 
 
 def fill(
@@ -29,11 +30,14 @@ def fill(
         kept, digests = earlier.present(folder), earlier.unedited_texts(folder, job)
         if not earlier.has_names_of(job):
             kept -= digests.keys()
+    if not kept:
+        _refuse_saved_project(folder, earlier)
     with _staging(folder) as staging:
         fetch([file for file in job.files if file.name not in kept], staging)
         receipt = Receipt.for_job(job, digests | digests_of(staging, text_files(job) - kept))
         earlier = _replaceable(folder, job, replace)  # Much time may have passed.
         if not kept:  # Otherwise the earlier receipt stays true throughout, and goes on protecting the user's edits.
+            _refuse_saved_project(folder, earlier)
             dataclasses.replace(receipt, job_id=None, files=sorted({*earlier.files, *receipt.files})).save(folder)
             # result.json goes first and comes last, so where it stands, everything that it lists is there.
             for name in sorted(earlier.files, key=lambda name: name != RESULT_FILE):
@@ -61,6 +65,14 @@ def _replaceable(folder: Location, job: Job, replace: bool) -> Receipt:
     if present.intersection(earlier.files) and not (replace or earlier.is_of_same_sound(folder, job)):
         raise other_sound(folder)
     return earlier
+
+
+def _refuse_saved_project(folder: Location, earlier: Receipt) -> None:
+    """Reaper saves the user's work into the project that it opened. A broken-off download has been checked already."""
+    projects = earlier.present(folder) & {_REAPER_PROJECT} if earlier.job_id else ()
+    if digests_of(folder, projects).items() - (earlier.text_sha256 or {}).items():
+        message = f"{folder / _REAPER_PROJECT} holds work saved in Reaper; move it, or choose another folder"
+        raise UnmingleError("bad_output_folder", message)
 
 
 @contextmanager

@@ -103,6 +103,20 @@ def test_a_users_file_with_a_results_name_is_kept(client, finished, tmp_path):
     assert contents(tmp_path) == {"mixture.wav": b"mine"}
 
 
+def test_work_saved_in_reaper_is_never_replaced(client, finished, tmp_path):
+    client.download(finished, tmp_path)
+    (tmp_path / "talkers.rpp").write_bytes(b"an evening's work")
+    before = contents(tmp_path)
+    client.download(finished, tmp_path, only_missing=True)
+    for replace in (False, True):
+        with pytest.raises(UnmingleError, match="saved in Reaper"):
+            client.download(finished, tmp_path, replace=replace)
+    assert contents(tmp_path) == before
+    (tmp_path / "talkers.rpp").rename(tmp_path / "mine.rpp")
+    client.download(finished, tmp_path)
+    assert contents(tmp_path)["talkers.rpp"].startswith(b"<REAPER_PROJECT")
+
+
 def test_a_tampered_receipt_deletes_nothing_outside(client, finished, tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out/.unmingle-job.json").write_text('{"files": ["../mine"]}')
