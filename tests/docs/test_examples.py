@@ -13,7 +13,7 @@ import pytest
 
 from dsp.arrays import angle_between
 from tests.scenes import SAMPLES, TRUTH
-from tests.support.deployments import ROOT
+from tests.support.deployments import MODELS, ROOT
 from tests.support.programs import find
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("api/**/*.md")])
@@ -25,7 +25,7 @@ def examples(page, language):
 
 
 def readme_command(name):
-    (line,) = re.findall(rf"^uv run --no-dev (unmingle {name} .*)$", "".join(examples("README.md", "sh")), re.MULTILINE)
+    (line,) = re.findall(rf"^unmingle {name} .*$", "".join(examples("README.md", "sh")), re.MULTILINE)
     return line
 
 
@@ -74,7 +74,7 @@ def run(tmp_path):
     """Runs a program in a folder that has the samples where a clone has them, and returns what it prints."""
     (tmp_path / "api").mkdir()
     (tmp_path / "api/samples").symlink_to(SAMPLES)
-    env = {name: value for name, value in os.environ.items() if not name.startswith("UNMINGLE_")}
+    env = {name: value for name, value in os.environ.items() if not name.startswith("UNMINGLE_")} | MODELS
     env |= {"PATH": os.pathsep.join([str(Path(sys.executable).parent), env["PATH"]]), "no_proxy": "127.0.0.1"}
 
     def run(*command):
