@@ -23,6 +23,8 @@ _LATELY_S, _LATELY_ODDS = (-0.5, 0, 10, 60), (2, 0.8, 0, -0.7)
 # How far a walker strays in a pause, as a standard deviation: at once, for each second, and at most.
 _STRAY_DEG, _STRAY_DEG_PER_S, _WIDEST_STRAY_DEG = 24, 25, 70
 _ON_CUE_ODDS, _WILDEST_ODDS = 1.2, -3.0
+# Neighbours in a lively talk take over on cue again and again, which must not add up to a walk.
+_MOST_STEP_ODDS = 5.0
 # A second walker is rarer than a second seat. Whoever keeps their place for long is not the walker.
 _SAME_WALKER_ODDS, _NO_WALKER_ODDS = 1.5, -8.0
 _STILL_ODDS_PER_S, _STILL_ODDS_PER_CHANGE, _STAYED_ODDS = -0.6, -0.3, -2.5
@@ -124,10 +126,11 @@ def _motion_odds(first: Cluster, second: Cluster, overlap_odds: float, crowded: 
     stiller, walker = sorted((first, second), key=lambda cluster: cluster.mobility)
     if not walker.mobility:
         return odds
+    steps = (_walking_odds(before, after) + _STILL_ODDS_PER_CHANGE * (1 - stiller.mobility)).sum()
     walking = (
         _SAME_WALKER_ODDS
         + overlap_odds
-        + (_walking_odds(before, after) + _STILL_ODDS_PER_CHANGE * (1 - stiller.mobility)).sum()
+        + min(steps, _MOST_STEP_ODDS * walker.mobility)
         + _NO_WALKER_ODDS * (1 - walker.mobility)
         + _STILL_ODDS_PER_S * stiller.still_s
     )

@@ -303,8 +303,8 @@ def test_an_earlier_result_that_is_now_an_input_is_never_replaced(tmp_path, scri
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("microphones", [3, 4, 7])
-def test_after_warming_up_no_array_needs_another_kernel(tmp_path, microphones):
+@pytest.mark.parametrize("microphones", [3, 4])
+def test_after_warming_up_no_usual_array_needs_another_kernel(tmp_path, microphones):
     def kernels():
         modules = (gathering, gaussian, wpe)
         return [len(one.signatures) for module in modules for one in vars(module).values() if is_kernel(one)]

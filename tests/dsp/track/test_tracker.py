@@ -82,6 +82,11 @@ def test_a_walker_who_passes_behind_someone_is_one_talker():
     assert Meeting(*walks, *seated).tracks() == each_alone(3)
 
 
+def test_neighbours_who_trade_short_turns_are_no_walker():
+    meeting = Meeting(*((at % 2, 2 * at, 2 * at + 1.8, 100 + 35 * (at % 2)) for at in range(60)))
+    assert meeting.add(0, 130, 132, 94, 12).tracks() == each_alone(2)
+
+
 def test_introductions_around_a_table_are_no_walker_and_no_turned_microphone():
     assert Meeting(*((who, 2 * who, 2 * who + 1.8, 45 * who) for who in range(8))).tracks() == each_alone(8)
 
