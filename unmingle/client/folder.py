@@ -69,8 +69,9 @@ def _replaceable(folder: Location, job: Job, replace: bool) -> Receipt:
 
 def _refuse_saved_project(folder: Location, earlier: Receipt) -> None:
     """Reaper saves the user's work into the project that it opened. A broken-off download has been checked already."""
-    projects = earlier.present(folder) & {_REAPER_PROJECT} if earlier.job_id else ()
-    if digests_of(folder, projects).items() - (earlier.text_sha256 or {}).items():
+    if not earlier.job_id or earlier.text_sha256 is None:  # The first release wrote neither digests nor projects.
+        return
+    if digests_of(folder, earlier.present(folder) & {_REAPER_PROJECT}).items() - earlier.text_sha256.items():
         message = f"{folder / _REAPER_PROJECT} holds work saved in Reaper; move it, or choose another folder"
         raise UnmingleError("bad_output_folder", message)
 
