@@ -23,7 +23,7 @@ _BAND_BINS = 320
 _LOW_BINS = range(4, 4 + _BAND_BINS)
 # Nine tenths of speech's energy lies below this, so most of the work goes there. It is an edge of the lanes' groups.
 _CORE_HZ = 2050
-_MIDDLE_TAPS, _UPPER_TAPS = 7, 4
+_MIDDLE_TAPS, _UPPER_TAPS = 9, 6
 _START_ELEVATION_DEG = 10
 # The noise starts strong, so that a talker gets only what points to them.
 _NOISE_LEVEL = 2.5
@@ -33,7 +33,7 @@ _NOISE_EMPHASIS = 1.5
 # How much of a talker is at first taken to be diffuse. Real microphones point less truly at high frequencies.
 _LOW_DIFFUSE_SHARE, _UPPER_DIFFUSE_SHARE = 0.03, 0.3
 _HANDOVER_BINS = 32
-_NMF_ROUNDS = 5
+_NMF_ROUNDS = 6
 # A fan's random ups and downs stand about 8 dB above its floor, and speech 12 dB or more.
 _STEADY_TO_SPEECH_DB = (9.5, 11.5)
 # Outside a guide's turns a talker starts this weak, which the sound can still overrule.
