@@ -72,6 +72,10 @@ class Observation:
     def fade(self) -> np.ndarray:
         return self.block.fade[self.frames_in_block]
 
+    def pause_s(self, other: Self) -> float:
+        """Between the two, and negative if they overlap."""
+        return max(self.start_s, other.start_s) - min(self.end_s, other.end_s)
+
     def part(self, frames: slice) -> Self:
         return replace(self, frames=self.frames[frames], support=self.support[frames], power=self.power[frames])
 

@@ -40,8 +40,8 @@ class Renderer:
             opened, spoken = joined(np.vstack([spoken, guided])), joined(np.vstack([spoken, _unheard(guided, spoken)]))
         if len(opened):
             self._write(key, talker.heard, opened)
-        voted = sorted((one for one in talker.heard if one.support.any()), key=lambda one: one.start_s)
-        placed = talker.core.members if talker.core else voted
+        voted = (one for one in talker.heard if one.support.any())
+        placed = talker.core.members if talker.core else sorted(voted, key=lambda one: one.start_s)
         if not placed or not len(spoken):
             return FoundTalker(key, self._spans(spoken))
         steps = self._along_the_way(spoken, placed)

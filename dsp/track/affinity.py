@@ -108,8 +108,7 @@ def _same_voice(voices: Mapping[Observation, np.ndarray]) -> float:
     some = full[:: len(full) // _COHORT + 1]
     azimuths, vectors = np.array([one.azimuth_deg for one in some]), np.array([voices[one] for one in some])
     apart = apart_deg(azimuths[:, None], azimuths) > _OTHER_SEAT_DEG
-    cosines = (vectors @ vectors.T)[apart] if apart.any() else np.zeros(0)
-    strangers = np.percentile(cosines, 40) if len(cosines) else np.inf
+    strangers = np.percentile((vectors @ vectors.T)[apart], 40) if apart.any() else np.inf
     # Where even those sound alike, they are one person who moves.
     return max((strangers if strangers < _MOST_STRANGERS else _USUAL_STRANGERS) + _SAME_VOICE_MARGIN, _LEAST_SAME_VOICE)
 
@@ -182,7 +181,7 @@ def _walking_odds(before: Path, after: Path) -> np.ndarray:
 
 
 def _at_once_odds(first: Observation, second: Observation, crowded: bool) -> float:
-    if min(first.end_s, second.end_s) <= max(first.start_s, second.start_s):
+    if first.pause_s(second) >= 0:
         return 0.0
     start, stop = max(first.frames.start, second.frames.start), min(first.frames.stop, second.frames.stop)
     supports = [one.support[start - one.frames.start : stop - one.frames.start] for one in (first, second)]

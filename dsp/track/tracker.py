@@ -139,7 +139,7 @@ def _assign(
     tracking = Tracking([Talker(core) for core in cores], [], [])
     for one, column, seated in zip(rest, odds.T, from_a_seat, strict=True):
         audible = one.clarity >= AUDIBLE_CLARITY
-        echoed = [other for other in by_source[one.block.first, one.echo_of] if _pause_s(one, other) < 0]
+        echoed = [other for other in by_source[one.block.first, one.echo_of] if one.pause_s(other) < 0]
         if echoed and one.likeness > _ECHO_LIKENESS:
             column[homes[echoed[0]]] = max(column[homes[echoed[0]]], _REACH_ODDS) + _ECHO_ODDS
         column += audible * min(speech[one] - _SURE_SPEECH_ODDS, 0)
@@ -155,8 +155,3 @@ def _assign(
         if one in homes:
             tracking.talkers[homes[one]].heard.append(one)
     return tracking
-
-
-def _pause_s(first: Observation, second: Observation) -> float:
-    """Negative if they overlap."""
-    return max(first.start_s, second.start_s) - min(first.end_s, second.end_s)
