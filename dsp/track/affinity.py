@@ -11,7 +11,7 @@ from dsp.separate.blocks import FRAMES_PER_S
 from dsp.separate.directions import apart_deg, signed_deg
 from dsp.separate.votes import MOMENT_FRAMES
 from dsp.smoothing import moving_sum
-from dsp.track.cluster import STRETCH_PAUSE_S, Cluster, Path
+from dsp.track.cluster import STRETCH_PAUSE_S, Cluster, Columns, Path
 
 # People lean by up to 10 degrees either way, neighbours sit 20 or more apart, and few change their seat.
 _SEAT_OFFSETS_DEG, _SEAT_ODDS = (0, 9, 16, 23, 180), (3.2, 2.8, 0, -3.2, -3.4)
@@ -71,7 +71,8 @@ class Affinity:
 
     def of_each(self, singles: Sequence[Cluster], talker: Cluster) -> np.ndarray:
         """The same for many single observations, each against the talker's speech just before and after it."""
-        own, path = Path(*np.vstack([one.rows for one in singles]).T[:5]), talker.path
+        columns = Columns(*np.vstack([one.rows for one in singles]).T)
+        own, path = columns.path(columns.azimuth_deg), talker.path
         # Where an observation is the talker's own, it is no witness for itself.
         earlier, later = (np.searchsorted(path.start_s, own.start_s, side) for side in ("left", "right"))
         last = len(path.start_s) - 1

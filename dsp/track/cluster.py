@@ -40,9 +40,28 @@ class Path(NamedTuple):
         return Path(*(column[rows] for column in self))
 
 
+class Columns(NamedTuple):
+    """What the tracker knows of some observations. Directions are as the microphone stood at first."""
+
+    start_s: np.ndarray
+    end_s: np.ndarray
+    entry_deg: np.ndarray
+    exit_deg: np.ndarray
+    azimuth_deg: np.ndarray
+    clarity: np.ndarray
+    passing: np.ndarray
+
+    @property
+    def seconds(self) -> np.ndarray:
+        return self.end_s - self.start_s
+
+    def path(self, seat_deg: np.ndarray) -> Path:
+        return Path(self.start_s, self.end_s, self.entry_deg, self.exit_deg, seat_deg)
+
+
 @dataclass(frozen=True, eq=False)
 class Cluster:
-    """`members` are in order of time, and `rows` has their start, end, entry, exit, azimuth, clarity and `in_passing`.
+    """`members` are in order of time. `rows` holds their `columns` in one array, which is quicker to join.
 
     `voice` is the weighted sum of their embeddings. Over `voice_weight`, it is on the scale of one usual embedding.
     """
@@ -71,35 +90,39 @@ class Cluster:
     @classmethod
     def union(cls, parts: Sequence["Cluster"]) -> Self:
         members, rows = [one for part in parts for one in part.members], np.vstack([part.rows for part in parts])
-        order = np.argsort(rows[:, 0], kind="stable")
+        order = np.argsort(Columns(*rows.T).start_s, kind="stable")
         voice, weight = sum(part.voice for part in parts), sum(part.voice_weight for part in parts)
         return cls(
             tuple(members[at] for at in order), rows[order], reduce(or_, (part.reach for part in parts)), voice, weight
         )
 
     @cached_property
+    def columns(self) -> Columns:
+        return Columns(*self.rows.T)
+
+    @cached_property
     def seconds(self) -> float:
-        return float(np.sum(self.rows[:, 1] - self.rows[:, 0]))
+        return float(self.columns.seconds.sum())
 
     @cached_property
     def strength(self) -> float:
-        return float((self.rows[:, 1] - self.rows[:, 0]) @ self.rows[:, 5])
+        return float(self.columns.seconds @ self.columns.clarity)
 
     @cached_property
     def path(self) -> Path:
-        start, end, entry, exit_, azimuth, clarity, _ = self.rows.T
-        if len(start) == 1:
-            return Path(start, end, entry, exit_, azimuth)
-        around = np.arange(len(start))[:, None] + np.arange(-_SEAT_NEIGHBOURS, _SEAT_NEIGHBOURS + 1)
-        inside = (around >= 0) & (around < len(start))
+        own, azimuth, count = self.columns, self.columns.azimuth_deg, len(self.members)
+        if count == 1:
+            return own.path(azimuth)
+        around = np.arange(count)[:, None] + np.arange(-_SEAT_NEIGHBOURS, _SEAT_NEIGHBOURS + 1)
+        inside = (around >= 0) & (around < count)
         offsets = signed_deg(azimuth[around * inside] - azimuth[:, None])
-        weights = np.sqrt(clarity)[around * inside] * inside * (np.abs(offsets) <= _SEAT_DEG)
-        return Path(start, end, entry, exit_, azimuth + (offsets * weights).sum(axis=1) / weights.sum(axis=1))
+        weights = np.sqrt(own.clarity)[around * inside] * inside * (np.abs(offsets) <= _SEAT_DEG)
+        return own.path(azimuth + (offsets * weights).sum(axis=1) / weights.sum(axis=1))
 
     @cached_property
     def sentences(self) -> Path:
         """The path without single words, unless there is nothing else."""
-        long = self.rows[:, 1] - self.rows[:, 0] >= _WORD_S
+        long = self.columns.seconds >= _WORD_S
         return self.path.at(long) if long.any() else self.path
 
     @cached_property
@@ -107,10 +130,12 @@ class Cluster:
         """0 for someone who keeps their place while they talk, and 1 if they walk through half of their speech."""
         seconds, spread_deg = self._stretches
         walked_s = seconds @ np.interp(spread_deg, _LEAN_TO_WALK_DEG, (0, 1))
-        start, end, entry, exit_, _, _, passing = self.rows.T
-        drifted_s = (end - start) @ np.interp(np.abs(signed_deg(exit_ - entry)), _WALKING_DRIFT_DEG, (0, 1))
-        shares = max(walked_s, drifted_s) / max(self.seconds, _SHORTEST_WALK_S), (end - start) @ passing / self.seconds
-        return min(2 * max(shares), 1.0)
+        own = self.columns
+        drifted_s = own.seconds @ np.interp(
+            np.abs(signed_deg(own.exit_deg - own.entry_deg)), _WALKING_DRIFT_DEG, (0, 1)
+        )
+        moving_share = max(walked_s, drifted_s) / max(self.seconds, _SHORTEST_WALK_S)
+        return min(2 * max(moving_share, own.seconds @ own.passing / self.seconds), 1.0)
 
     @cached_property
     def still_s(self) -> float:
@@ -121,11 +146,10 @@ class Cluster:
     @cached_property
     def _stretches(self) -> tuple[np.ndarray, np.ndarray]:
         """Each stretch's seconds of speech, and the standard deviation of its azimuth."""
-        start, end, entry, exit_, azimuth, clarity, _ = self.rows.T
-        firsts = np.flatnonzero(np.r_[True, start[1:] - np.maximum.accumulate(end)[:-1] > STRETCH_PAUSE_S])
-        way = np.r_[0, np.cumsum(signed_deg(np.diff(azimuth)))] + signed_deg(
-            np.array([entry, azimuth, exit_]) - azimuth
-        )
-        weights = (end - start) * np.sqrt(clarity)
+        own, azimuth = self.columns, self.columns.azimuth_deg
+        firsts = np.flatnonzero(np.r_[True, own.start_s[1:] - np.maximum.accumulate(own.end_s)[:-1] > STRETCH_PAUSE_S])
+        offsets = signed_deg(np.array([own.entry_deg, azimuth, own.exit_deg]) - azimuth)
+        way = np.r_[0, np.cumsum(signed_deg(np.diff(azimuth)))] + offsets
+        weights = own.seconds * np.sqrt(own.clarity)
         total, mean, square = (np.add.reduceat(weights * (way**power).mean(axis=0), firsts) for power in range(3))
-        return np.add.reduceat(end - start, firsts), np.sqrt(np.maximum(square / total - (mean / total) ** 2, 0))
+        return np.add.reduceat(own.seconds, firsts), np.sqrt(np.maximum(square / total - (mean / total) ** 2, 0))

@@ -30,8 +30,11 @@ def found_talkers(
     *,
     fewest: int,
     most: int,
-) -> list[Cluster]:
-    """`singles` has a cluster for each observation. There may be fewer than `fewest` if no more are heard."""
+) -> tuple[list[Cluster], set[Observation]]:
+    """The talkers, and the observations in clusters of which `speaks` is false.
+
+    `singles` has a cluster for each observation. There may be fewer than `fewest` if no more are heard.
+    """
     between = cache(affinity.between)
 
     def surely(first: Cluster, second: Cluster) -> float:
@@ -43,27 +46,29 @@ def found_talkers(
             turns = in_runs(turns[: len(turns) // 2]) + in_runs(turns[len(turns) // 2 :])
         return _agglomerate(turns, surely)
 
-    def people(fewest: int) -> list[Cluster]:
+    def people(fewest: int) -> tuple[list[Cluster], set[Observation]]:
         clusters = _agglomerate(parts, between, fewest=fewest)
         proven = _distinct([one for one in clusters if speaks(one)], singles, affinity)
         doubtful = [one for one in _distinct(clusters, singles, affinity) if one not in proven] if fewest else []
-        return proven + doubtful[: max(fewest - len(proven), 0)]
+        unproven = {one for cluster in clusters if not speaks(cluster) for one in cluster.members}
+        return proven + doubtful[: max(fewest - len(proven), 0)], unproven
 
     parts = in_runs(_linked([*singles.values()], surely))
-    clusters = people(0)
+    clusters, unproven = people(0)
     if len(clusters) < fewest:
-        clusters = max(clusters, people(fewest), key=len)
+        more, more_unproven = people(fewest)
+        clusters, unproven = max(clusters, more, key=len), unproven | more_unproven
     clusters = _agglomerate(_polished(clusters, singles, affinity), between, fewest=fewest, most=most)
-    return _polished(clusters, singles, affinity)
+    return _polished(clusters, singles, affinity), unproven
 
 
 def _linked(singles: Sequence[Cluster], odds: Odds) -> list[Cluster]:
     """Turns, in order of time. Only a whole turn shows whether its talker walks."""
     turns: list[Cluster] = []
     going: list[int] = []
-    for single in sorted(singles, key=lambda single: single.rows[0, 0]):
-        since_s = single.rows[0, 0] - STRETCH_PAUSE_S
-        going = [at for at in going if turns[at].rows[:, 1].max() >= since_s and turns[at].seconds < _LONGEST_TURN_S]
+    for single in sorted(singles, key=lambda single: single.members[0].start_s):
+        since_s = single.members[0].start_s - STRETCH_PAUSE_S
+        going = [at for at in going if turns[at].columns.end_s.max() >= since_s and turns[at].seconds < _LONGEST_TURN_S]
         best, at = max(((odds(turns[at], single), at) for at in going), default=(0, 0))
         if best > 0:
             turns[at] = Cluster.union([turns[at], single])

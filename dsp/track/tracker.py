@@ -91,14 +91,11 @@ def track(observations: Sequence[Observation], voices: Mapping[Observation, np.n
     proof = _PROOF_ODDS_PER_E_FOLD * np.log((1 + len(clear) + _CHANCES_PER_NOISE * noises) / _FEW_CHANCES)
     noisy = noises / (noises + _FEW_NOISES)
     proof, bar = min(proof, _MOST_PROOF_ODDS), _LIKELY_SPEECH_ODDS * (1 + noisy)
-    unproven: set[Observation] = set()
 
     def speaks(cluster: Cluster) -> bool:
-        proven = sum(one.speech - bar for one in cluster.members) > proof
-        unproven.update(() if proven else cluster.members)
-        return proven
+        return sum(one.speech - bar for one in cluster.members) > proof
 
-    cores = found_talkers(
+    cores, unproven = found_talkers(
         {one: singles[one] for one in clear}, affinity, speaks, fewest=priors.fewest, most=priors.most
     )
     speech |= {one: speech[one] + noisy * _UNPROVEN_ODDS for one in unproven}
