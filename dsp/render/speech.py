@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dsp.describe.observations import Observation
+from dsp.fades import SOFT_EDGE_S
 from dsp.separate.blocks import FRAMES_PER_S
 from dsp.smoothing import joined, moving_sum, runs
 
@@ -19,8 +20,9 @@ _LOUD_SHARE = 0.1
 _PAUSE_S = 1.0
 # Votes come from a sound's rise, so speech ends a while after its last ones.
 _LEAD_S, _TAIL_S = 0.02, 0.12
-# Soft edges of words, such as an s or an f, leave no votes.
-_OPEN_S, _FADE_S = 0.2, 0.1
+# Soft edges of words, such as an s or an f, leave no votes. The track stays open for them, and fades at their end.
+_FADE_S = 0.1
+_OPEN_S = SOFT_EDGE_S - _FADE_S
 
 
 def speaking_frames(heard: Sequence[Observation], frames: int) -> np.ndarray:
