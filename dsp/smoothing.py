@@ -12,6 +12,11 @@ def moving_sum(values: np.ndarray, length: int) -> np.ndarray:
     return sums
 
 
+def bell(offsets: np.ndarray, width: float) -> np.ndarray:
+    """A Gaussian with the height 1 and the standard deviation `width`."""
+    return np.exp(-0.5 * (offsets / width) ** 2)
+
+
 def runs(marks: np.ndarray, gap: float = 0) -> np.ndarray:
     """Where `marks` is true, as starts and stops shaped (count, 2), with gaps up to `gap` bridged."""
     return joined(np.flatnonzero(np.diff(marks, prepend=False, append=False)).reshape(-1, 2), gap)

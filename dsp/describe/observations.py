@@ -13,7 +13,7 @@ from dsp.separate.blocks import FRAMES_PER_S, Block
 from dsp.separate.directions import AZIMUTHS_DEG, apart_deg, peak_deg, signed_deg
 from dsp.separate.sources import Source
 from dsp.separate.votes import MOMENT_FRAMES
-from dsp.smoothing import moving_sum, runs
+from dsp.smoothing import bell, moving_sum, runs
 
 # Long enough to know a voice by, and short enough that a walker stays in about one place.
 _USUAL_FRAMES = 2 * FRAMES_PER_S
@@ -107,7 +107,7 @@ def _observe(block: Block, number: int, source: Source, odds: np.ndarray) -> lis
         votes = source.votes[span]
         azimuth = _direction(votes.sum(axis=0), prior, source.azimuth_deg, _DOUBTED_VOTES)
         offsets = apart_deg(AZIMUTHS_DEG, azimuth)
-        nearby = np.exp(-0.5 * (offsets / _STRIDE_DEG) ** 2)
+        nearby = bell(offsets, _STRIDE_DEG)
         passed = np.cumsum(votes @ nearby)
         early, late = np.searchsorted(passed, np.array([_END_SHARE, 1 - _END_SHARE]) * passed[-1])
         ends = votes[: early + 1].sum(axis=0), votes[late:].sum(axis=0)

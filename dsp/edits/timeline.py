@@ -11,7 +11,7 @@ from dsp.fades import SOFT_EDGE_S
 from dsp.names import quoted
 from dsp.result import Result, Talker
 
-MOST_TALKERS = 64
+_MOST_LANES = 64
 # A cut this near a segment's edge is made at the edge: a pointer is not more exact, and no word is this short.
 _SNAP_S = 0.05
 
@@ -158,8 +158,8 @@ class Timeline:
     def _destination(self, name: str, source: Lane) -> Lane:
         if name != NEW:
             return self.residual if name == RESIDUAL else self._talker(name)
-        if len(self.talkers) >= MOST_TALKERS:
-            raise InputError("invalid_edit", f"a result has at most {MOST_TALKERS} talkers; merge some first")
+        if len(self.talkers) >= _MOST_LANES:
+            raise InputError("invalid_edit", f"a result has at most {_MOST_LANES} talkers; merge some first")
         self._highest_number += 1
         return self.talkers.setdefault(f"talker-{self._highest_number}", Lane([], elevation_deg=source.elevation_deg))
 

@@ -10,11 +10,12 @@ from dsp.export.transcript import UNASSIGNED
 from dsp.result import Clip, Result, Segment
 from dsp.separation import Span
 from dsp.signals import Signal
+from dsp.smoothing import joined
 
 LONGEST_CLIP_S = 30.0
 """Whisper's window."""
 PADDING_S = 0.25
-# A shorter pause is a breath within one utterance, and recognisers do better with the whole sentence.
+# A pause of up to this is a breath within one utterance, and recognisers do better with the whole sentence.
 _UTTERANCE_GAP_S = 1.0
 # A long utterance is cut no nearer than this to either end, so that no piece is a scrap.
 _SHORTEST_PIECE_S = 5.0
@@ -39,14 +40,9 @@ def list_clips(result: Result, stems: Stems, suffix: str) -> list[Clip]:
 
 def clip_spans(segments: Sequence[Span], track: Signal, *, rate: int, seconds: float) -> list[Span]:
     """Padded spans, apart and each at most `LONGEST_CLIP_S`, that cover the sorted `segments`."""
-    utterances: list[Span] = []
-    for segment in segments:
-        if utterances and segment.start - utterances[-1].end < _UTTERANCE_GAP_S:
-            segment = Span(utterances.pop().start, segment.end)
-        utterances.append(segment)
     spans = []
-    for utterance in utterances:
-        edges, end = [round(max(utterance.start - PADDING_S, 0), 3)], round(min(utterance.end + PADDING_S, seconds), 3)
+    for first_s, last_s in joined(np.array(segments, float), _UTTERANCE_GAP_S).tolist():
+        edges, end = [round(max(first_s - PADDING_S, 0), 3)], round(min(last_s + PADDING_S, seconds), 3)
         while end - edges[-1] > LONGEST_CLIP_S:
             latest = min(edges[-1] + LONGEST_CLIP_S, end - _SHORTEST_PIECE_S)
             edges.append(quietest_moment(track, rate, edges[-1] + _SHORTEST_PIECE_S, latest))

@@ -15,7 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from dsp.progress import Progress
 from dsp.signals import ScratchSignal, Signal, step_powers
-from dsp.smoothing import moving_sum
+from dsp.smoothing import joined, moving_sum
 from dsp.stft import Stft
 from dsp.threads import thread_count
 
@@ -46,7 +46,7 @@ def estimate_echo(microphones: Signal, played: Signal, into: ScratchSignal, rate
     """Add to `into` what must be taken from `microphones`. `played` is mono, and in step with its direct sound."""
     stft = Stft.at(rate, size=_SIZE, hop=_HOP)
 
-    def fit(runs: list[tuple[int, int]]) -> None:
+    def fit(runs: np.ndarray) -> None:
         heard = np.concatenate([stft.analyse(microphones, first, last) for first, last in runs], axis=-1)
         sent = [stft.analyse(_Powers(played), first - _FRAMES_BACK, last + _FRAMES_AHEAD) for first, last in runs]
         echo = _echo(heard, sent)
@@ -72,13 +72,13 @@ class _Powers:
         return np.cumprod(np.repeat(self._signal.read(start, stop), self.channels, axis=0), axis=0)
 
 
-def _fits(played: Signal, stft: Stft) -> Iterator[list[tuple[int, int]]]:
+def _fits(played: Signal, stft: Stft) -> Iterator[np.ndarray]:
     """For each fit, the runs of frames, first and last, in which playback or its echo sounds."""
     powers = step_powers(played, stft.hop)
     reach = np.ones(_TAPS + _SIZE // _HOP)
     frames = np.flatnonzero(np.convolve(powers > _PLAYING_SHARE * powers.max(), reach)[_FRAMES_AHEAD:])
     for fit in np.array_split(frames, max(len(frames) // _FIT_FRAMES, 1)):
-        yield [(run[0], run[-1] + 1) for run in np.split(fit, np.flatnonzero(np.diff(fit) > 1) + 1)]
+        yield joined(np.column_stack([fit, fit + 1]))
 
 
 def _echo(heard: np.ndarray, sent: list[np.ndarray]) -> np.ndarray:

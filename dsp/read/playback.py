@@ -9,6 +9,7 @@ from dsp.progress import Progress
 from dsp.read.echo import estimate_echo
 from dsp.separation import BASE_RATE, FoundTalker, Separation, Span, Tracks
 from dsp.signals import Mixed, NewScratch, Signal, Summed, step_powers
+from dsp.smoothing import runs
 from dsp.views import Shifted, resampled
 
 NAME = "Far end"
@@ -31,10 +32,12 @@ class FarEnd:
         """`None` if the mono signal holds only silence or steady noise."""
         powers = step_powers(played, rate // _STEPS_PER_S)
         mark = max(_OVER_THE_FLOOR * np.quantile(powers, _FLOOR_QUANTILE), _SPEECH_RANGE * np.quantile(powers, 0.999))
-        times = np.flatnonzero(powers > mark) / _STEPS_PER_S
-        stretches = np.split(times, np.flatnonzero(np.diff(times) > _PAUSE_S) + 1)
-        spoken = (one for one in stretches if len(one) >= _SHORTEST_S * _STEPS_PER_S)
-        segments = tuple(Span(one[0] - _MARGIN_S, one[-1] + _MARGIN_S) for one in spoken)
+        loud = powers > mark
+        segments = tuple(
+            Span(first / _STEPS_PER_S - _MARGIN_S, (last - 1) / _STEPS_PER_S + _MARGIN_S)
+            for first, last in runs(loud, _PAUSE_S * _STEPS_PER_S - 1).tolist()
+            if loud[first:last].sum() >= _SHORTEST_S * _STEPS_PER_S
+        )
         return cls(played, segments) if segments else None
 
     def cancelled_in(self, microphones: Signal, rate: int, scratch: NewScratch, progress: Progress) -> Signal:

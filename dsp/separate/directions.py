@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dsp.arrays import angle_between, unit_vectors
+from dsp.smoothing import bell
 
 CELL_DEG = 3
 AZIMUTHS_DEG = np.append(np.arange(0.0, 360, CELL_DEG), np.nan)
@@ -41,7 +42,7 @@ def peak_deg(histogram: np.ndarray, prior: ArrayLike = 1.0) -> float:
         return np.nan
     offsets, shift = signed_deg(AZIMUTHS_DEG[:BELOW] - AZIMUTHS_DEG[top]), 0.0
     for _ in range(4):
-        close = histogram[:BELOW] * np.exp(-0.5 * ((offsets - shift) / PEAK_BLUR_DEG) ** 2)
+        close = histogram[:BELOW] * bell(offsets - shift, PEAK_BLUR_DEG)
         shift = float(close @ offsets / (close.sum() + 1e-20))
     return float((AZIMUTHS_DEG[top] + shift) % 360)
 
@@ -49,6 +50,6 @@ def peak_deg(histogram: np.ndarray, prior: ArrayLike = 1.0) -> float:
 @lru_cache
 def blur(width_deg: float) -> np.ndarray:
     """The matrix that spreads each cell's votes to its neighbours."""
-    weights = np.exp(-0.5 * (apart_deg(AZIMUTHS_DEG[:, None], AZIMUTHS_DEG) / width_deg) ** 2)
+    weights = bell(apart_deg(AZIMUTHS_DEG[:, None], AZIMUTHS_DEG), width_deg)
     # Denormal numbers would slow every product down.
     return (np.where(weights > 1e-4, weights, 0) / weights[0].sum()).astype(np.float32)

@@ -30,7 +30,7 @@ _CLOCK_SLACK_S = 1  # Some recorders stamp whole seconds.
 _HEADERS_AT_ONCE = 16  # In a bucket, each costs a request.
 _DAY_S = 86_400
 _FEWEST_CHANNELS = 3
-_CHANNEL_SLACK_S = 1  # Inputs that were started one after another. The server aligns them.
+_CHANNEL_SLACK_S = 1  # More than the server allows, so that it refuses an uneven set by that name.
 
 
 @dataclass

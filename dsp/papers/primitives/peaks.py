@@ -7,6 +7,7 @@ import numpy as np
 from dsp.arrays import angle_between
 from dsp.papers.primitives.blocks import block_edges
 from dsp.papers.primitives.histograms import Histograms
+from dsp.smoothing import bell
 
 _BLOCK_S = 5.0
 # Histograms are read through a bell this wide, on a grid of whole degrees.
@@ -84,4 +85,4 @@ def _next_seat(histogram: np.ndarray, seats: list[float]) -> float:
 
 
 def _bells(centres_deg: np.ndarray, width_deg: float) -> np.ndarray:
-    return np.exp(-0.5 * np.square(angle_between(centres_deg[:, None], _GRID_DEG) / width_deg))
+    return bell(angle_between(centres_deg[:, None], _GRID_DEG), width_deg)

@@ -12,6 +12,7 @@ from dsp.papers.primitives.histograms import SLOT_S, Histograms, direction_histo
 from dsp.papers.primitives.peaks import SAME_TALKER_DEG, distinct_peaks, talker_azimuths
 from dsp.progress import Progress
 from dsp.separation import FoundTalker, Recording, Separation, Span
+from dsp.smoothing import runs
 
 # A slot is a talker's when this many votes, and this share of all its votes, point at the seat.
 _SLOT_VOTES, _SLOT_SHARE = 5.0, 0.3
@@ -77,12 +78,12 @@ def _speech_segments(histograms: Histograms, azimuths_deg: np.ndarray) -> tuple[
 
 
 def _segments(heard: np.ndarray, seconds: float) -> tuple[Span, ...]:
-    marked = np.flatnonzero(heard)
-    runs = np.split(marked, np.flatnonzero(np.diff(marked) * SLOT_S > _PAUSE_S) + 1)
+    stretches = runs(heard > 0, _PAUSE_S / SLOT_S - 1).tolist()
+    votes = [heard[first:last].sum() for first, last in stretches]
     # A talker who is nearly drowned throughout still gets the best run.
-    enough = min(_SEGMENT_VOTES, max(heard[run].sum() for run in runs))
+    enough = min(_SEGMENT_VOTES, max(votes, default=0))
     return tuple(
-        Span(max(int(run[0]) * SLOT_S - _LEAD_S, 0.0), min(int(run[-1] + 1) * SLOT_S + _TRAIL_S, seconds))
-        for run in runs
-        if len(run) and heard[run].sum() >= enough
+        Span(max(first * SLOT_S - _LEAD_S, 0.0), min(last * SLOT_S + _TRAIL_S, seconds))
+        for (first, last), own in zip(stretches, votes, strict=True)
+        if own >= enough
     )
