@@ -16,7 +16,8 @@ from dsp.errors import InputError
 from dsp.names import quoted
 from dsp.read.clock import Clock
 from dsp.read.file import BLOCK_SAMPLES, AudioFile, Blocks, Tags, damaged, in_turn, silence
-from dsp.read.flac import FlacStamps, flac_extents
+from dsp.read.flac import FlacStamps
+from dsp.read.joined import extents
 from dsp.read.mp4 import has_ambix_box, is_joined
 from dsp.read.speaker_order import recorded_order
 
@@ -70,11 +71,7 @@ def open_compressed(path: Path, name: str) -> AudioFile:
         tags = Tags("ambix" if layout.name.startswith("ambisonic") or ("mp4" in kind and has_ambix_box(path)) else None)
         order, notices = recorded_order(stream, name)
         decode = partial(_blocks, path, name, rate, layout.nb_channels, order)
-        blocks = (
-            partial(_each_flac, path, decode, layout.nb_channels)
-            if kind == "flac"
-            else partial(decode, range(path.stat().st_size))
-        )
+        blocks = partial(_each_joined, path, kind, decode, layout.nb_channels)
         return AudioFile(name, rate, layout.nb_channels, Clock(stream).stated, blocks, tags, notices, exact=False)
 
 
@@ -100,11 +97,10 @@ def _sound_stream(path: Path, name: str, extent: range) -> Iterator[Any]:
             yield max(streams, key=lambda stream: stream.codec_context.layout.nb_channels)
 
 
-def _each_flac(
-    path: Path, decode: Callable[[range, list[range]], Blocks], channels: int, losses: list[range]
+def _each_joined(
+    path: Path, kind: str, decode: Callable[[range, list[range]], Blocks], channels: int, losses: list[range]
 ) -> Blocks:
-    """Files that were joined are decoded one by one: FFmpeg loses frames at a seam, or all after it."""
-    return in_turn((partial(decode, extent) for extent in flac_extents(path)), channels, losses)
+    return in_turn((partial(decode, extent) for extent in extents(path, kind)), channels, losses)
 
 
 def _blocks(

@@ -28,6 +28,7 @@ ENCODERS = {
     "Vorbis": lambda samples: encoded(samples, 48000, "OGG", "VORBIS"),
     "Opus": lambda samples: encoded(samples, 48000, "OGG", "OPUS"),
     "WavPack": lambda samples: encoded_by_ffmpeg(samples, "wv", "wavpack", "quad"),
+    "TTA": lambda samples: encoded_by_ffmpeg(samples, "tta", "tta", "quad"),
     "WAV": lambda samples: with_chunks(encoded(samples), after=ixml("a b c d")),
     "AIFF": lambda samples: encoded(samples, container="AIFF"),
     "W64": lambda samples: encoded(samples, container="W64"),
@@ -54,7 +55,7 @@ def silent_times(notice):
     return [tuple(map(float, times)) for times in re.findall(r"([\d.]+) to ([\d.]+) s", notice.message)]
 
 
-@pytest.mark.parametrize("kind", ["FLAC", "Vorbis", "Opus", "WAV", "AIFF", "W64"])
+@pytest.mark.parametrize("kind", ["FLAC", "TTA", "Vorbis", "Opus", "WAV", "AIFF", "W64"])
 def test_files_joined_end_to_end_are_read_whole(tmp_path, kind):
     notices, samples = read(tmp_path, b"".join(map(ENCODERS[kind], HALVES)))
     assert (notices, lag(samples, 1)) == ([], 0)
@@ -70,6 +71,11 @@ def test_joined_mp4s_are_refused_by_name(tmp_path, container, codec):
     for between in (b"", b"\0\0\0\1free" + (16).to_bytes(8)):
         with pytest.raises(InputError, match=r"take\.wav.* is several MP4 or MOV files joined"):
             decoded(tmp_path, first + between + second)
+
+
+def test_joined_wavpacks_are_not_cut_short_in_silence(tmp_path):
+    notices, samples = read(tmp_path, b"".join(map(ENCODERS["WavPack"], HALVES)))
+    assert (codes(notices), samples.shape) == (["truncated_input"], HALVES[0].shape)
 
 
 def test_joined_flacs_may_differ_in_their_encoding(tmp_path):
