@@ -35,9 +35,12 @@ class Renderer:
         """Write the track `key`. `guided` are the stretches of frames in which a guide says that they speak."""
         talker = self._talkers[key]
         borrowed = [edge for edge, borrower, _ in self._shared if borrower == key]
-        spoken = opened = speaking_frames([*talker.heard, *borrowed], self._frames)
+        spoken = speaking_frames([*talker.heard, *borrowed], self._frames)
+        # Another's speech may be too faint to count beside the talker's own, and is reported nowhere else.
+        strays = np.reshape([(one.start_s, one.end_s) for one in talker.strays], (-1, 2)) * FRAMES_PER_S
+        spoken = opened = _with_unheard(spoken, strays)
         if guided is not None:
-            opened, spoken = joined(np.vstack([spoken, guided])), joined(np.vstack([spoken, _unheard(guided, spoken)]))
+            opened, spoken = joined(np.vstack([spoken, guided])), _with_unheard(spoken, guided)
         if len(opened):
             self._write(key, talker.heard, opened)
         voted = (one for one in talker.heard if one.support.any())
@@ -131,9 +134,10 @@ def _shared_edges(talkers: Sequence[Talker]) -> list[tuple[Observation, int, int
     return edges
 
 
-def _unheard(told: np.ndarray, heard: np.ndarray) -> np.ndarray:
-    """The stretches of `told` that overlap none of `heard`."""
-    return told[np.searchsorted(heard[:, 0], told[:, 1]) == np.searchsorted(heard[:, 1], told[:, 0])]
+def _with_unheard(heard: np.ndarray, told: np.ndarray) -> np.ndarray:
+    """`heard`, and the stretches of `told` that overlap none of it."""
+    unheard = np.searchsorted(heard[:, 0], told[:, 1]) == np.searchsorted(heard[:, 1], told[:, 0])
+    return joined(np.vstack([heard, told[unheard]]))
 
 
 def _azimuth_deg(placed: Sequence[Observation]) -> float | None:

@@ -47,10 +47,14 @@ class Priors:
 
 @dataclass(frozen=True)
 class Talker:
-    """`core` is the clear speech that says where they are, and `heard` is all that goes into their track."""
+    """`core` is the clear speech that says where they are, and `heard` is all that goes into their track.
+
+    Among that, `strays` fit nobody, and are theirs only because the count allows no other talker.
+    """
 
     core: Cluster | None
     heard: list[Observation] = field(default_factory=list)
+    strays: list[Observation] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -144,8 +148,11 @@ def _assign(
             # What is left of a voice in a neighbouring source is no sound of its own.
             if not echoed or one.likeness < _RESIDUE_LIKENESS or speech[one] < _SURE_SOUND_ODDS:
                 tracking.sounds.append(one)
-        elif column.max() > _REACH_ODDS or (audible and complete):
+        elif column.max() > _REACH_ODDS:
             homes[one] = int(column.argmax())
+        elif audible and complete:
+            homes[one] = int(column.argmax())
+            tracking.talkers[homes[one]].strays.append(one)
         elif audible:
             tracking.unassigned.append(one)
     for one in singles:
