@@ -10,9 +10,11 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import soundfile
 
 from dsp.arrays import angle_between
-from tests.scenes import SAMPLES, TRUTH
+from dsp.metrics.stoi import stoi
+from tests.scenes import SAMPLES, TRUTH, mono
 from tests.support.deployments import MODELS, ROOT
 from tests.support.programs import find
 
@@ -59,7 +61,9 @@ def result_in(folder):
 def assert_result_of(sample, folder):
     talkers = result_in(folder)["talkers"]
     assert_true_directions([talker["azimuth_deg"] for talker in talkers], sample)
-    assert all((folder / talker["track"]).is_file() for talker in talkers)
+    tracks = [soundfile.read(folder / talker["track"])[0] for talker in talkers]
+    for track, truth in zip(tracks, TRUTH[sample]["talkers"], strict=True):
+        assert stoi(mono(soundfile.read(SAMPLES / truth["reference"])[0]), mono(track)) > 0.75
 
 
 def assert_archive_of_three(folder):
@@ -168,6 +172,22 @@ def test_the_methods_page_runs_both_papers_methods(shell, tmp_path):
     shell(examples("docs/methods.md", "sh")[0])
 
     assert [result_in(tmp_path / method)["method"] for method in ("chen", "zhang")] == ["chen", "zhang"]
+    assert_result_of("b-format", tmp_path / "chen")
+    assert_result_of("triangle", tmp_path / "zhang")
+
+
+@pytest.mark.slow
+def test_the_results_page_corrects_and_mixes(shell, tmp_path):
+    shell("".join(examples("docs/results.md", "sh")))
+
+    talkers = result_in(tmp_path / "podcast")["talkers"]
+    assert [(one["id"], one["name"]) for one in talkers] == [
+        ("talker-1", "Anna"),
+        ("talker-2", None),
+        ("talker-4", None),
+    ]
+    assert result_in(tmp_path / "podcast")["mix"]["lufs"] == pytest.approx(-16, abs=0.5)
+    assert soundfile.info(tmp_path / "podcast/mix.mp3").channels == 2
 
 
 def test_the_scores_page_scores_against_references(shell, tmp_path):
@@ -185,6 +205,7 @@ def test_the_scores_page_calls_the_metrics(run):
     assert -15 < sdr_db < 0 and 0.4 < stoi < 0.9  # One voice of three, unseparated.
 
 
+@pytest.mark.slow
 def test_the_operations_page_manages_keys(shell):
     (script,) = (code for code in examples("docs/operations.md", "sh") if "keys create" in code)
 

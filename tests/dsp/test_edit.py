@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dsp.finish
+import dsp.pipeline
 from dsp.edits import check_edits, parse_edits
 from dsp.errors import InputError
 from dsp.models import ModelError
@@ -246,6 +247,7 @@ def recogniser(monkeypatch):
         return Transcript(model="fake", language=language or "en", lines=sorted(lines, key=lambda line: line.start))
 
     monkeypatch.setattr(dsp.finish, "transcribe", transcribe)
+    monkeypatch.setattr(dsp.pipeline, "check_transcription", lambda: None)
     return calls
 
 
@@ -274,7 +276,7 @@ def test_another_language_transcribes_afresh_and_the_transcript_can_be_dropped(s
     assert not list((tmp_path / "b").glob("transcript.*"))
 
 
-def test_a_failing_recogniser_costs_only_the_words(source, tmp_path, monkeypatch):
+def test_a_failing_recogniser_costs_only_the_words(source, tmp_path, recogniser, monkeypatch):
     def fail(*_, **__):
         raise ModelError("transcription_failed", "no model")
 

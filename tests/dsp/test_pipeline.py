@@ -273,7 +273,10 @@ def test_a_users_file_with_a_results_name_is_never_replaced(tmp_path, scripted_m
     assert (listing(tmp_path / "out"), scripted_method) == ({name: b"{}"}, [])
 
 
-def test_a_users_mix_and_transcript_are_in_the_way_only_of_a_run_that_writes_them(tmp_path, scripted_method):
+def test_a_users_mix_and_transcript_are_in_the_way_only_of_a_run_that_writes_them(
+    tmp_path, scripted_method, monkeypatch
+):
+    monkeypatch.setattr(dsp.pipeline, "check_transcription", lambda: None)
     run(tmp_path, mix_format="flac")
     for name in ("mix.wav", "transcript.txt"):
         (tmp_path / "out" / name).write_text("mine")

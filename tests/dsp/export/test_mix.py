@@ -1,5 +1,4 @@
 import re
-import shutil
 import subprocess
 
 import numpy as np
@@ -14,6 +13,7 @@ from dsp.pipeline import edit
 from dsp.signals import MemorySignal
 from tests.dsp.made_results import sounds_in, stored
 from tests.recordings import codes
+from tests.support.programs import find
 
 
 def mixed(folder, made=None, edits=(), **options):
@@ -23,9 +23,7 @@ def mixed(folder, made=None, edits=(), **options):
 
 def by_ffmpeg(path):
     """Integrated loudness and true peak."""
-    if not shutil.which("ffmpeg"):
-        pytest.skip("needs ffmpeg")
-    command = ["ffmpeg", "-nostats", "-i", path, "-af", "ebur128=peak=true", "-f", "null", "-"]
+    command = [find("ffmpeg"), "-nostats", "-i", path, "-af", "ebur128=peak=true", "-f", "null", "-"]
     summary = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     return [float(re.findall(rf"{name}: +(\S+)", summary)[-1]) for name in ("I", "Peak")]
 

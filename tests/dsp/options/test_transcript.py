@@ -1,5 +1,4 @@
 import pytest
-from faster_whisper.tokenizer import _LANGUAGE_CODES
 
 from dsp.errors import InputError
 from dsp.options import Options
@@ -13,6 +12,7 @@ def test_a_language_may_be_typed_in_any_usual_way(typed, code):
 
 
 def test_all_of_whispers_languages_are_taken_and_no_other():
-    assert tuple(Options(language=code).language for code in _LANGUAGE_CODES) == _LANGUAGE_CODES
+    codes = pytest.importorskip("faster_whisper.tokenizer")._LANGUAGE_CODES
+    assert tuple(Options(language=code).language for code in codes) == codes
     with pytest.raises(InputError, match=r"language.*such as en"):
         Options.parse({"language": "klingon"})

@@ -86,7 +86,7 @@ def test_repeats_exactly(method):
     scene = overlapped(kind(method), seconds=2.0)
     talkers, tracks = run(method, scene.recording)
     again = run(method, scene.recording)
-    assert again[0] == talkers
+    assert again[0] == talkers and tracks.any()
     assert np.array_equal(again[1], tracks)
 
 
@@ -131,9 +131,10 @@ def test_a_talker_alone_keeps_the_whole_recording(method):
 )
 def test_keeps_to_the_stated_count(method, told, count):
     more = {"inputs": "with-pressure"} if method == "wang" else {}
-    talkers, tracks = run(method, overlapped(kind(method), seconds=2.0).recording, **told, **more)
+    scene = overlapped(kind(method), seconds=2.0)
+    talkers, tracks = run(method, scene.recording, **told, **more)
     assert len({talker.azimuth_deg for talker in talkers}) == count
-    assert np.isfinite(tracks).all()
+    assert difference_db(scene.mixture[0], tracks.sum(axis=0)) < -3
 
 
 @pytest.mark.parametrize("method", BLOCKWISE)
@@ -165,7 +166,7 @@ def test_a_higher_rate_gives_the_same_tracks(method):
     talkers, tracks = run(method, Recording(MemorySignal(raised), scene.array, 48_000))
     assert_at(talkers, scene.azimuths_deg)
     lowered = soxr.resample(tracks.T, 48_000, scene.rate).T
-    assert sdr_gains_db(scene, lowered).mean() > sdr_gains_db(scene, run(method, scene.recording)[1]).mean() - 1
+    assert sdr_gains_db(scene, lowered).mean() > sdr_gains_db(scene, run(method, scene.recording)[1]).mean() - 1 > 3
 
 
 @every_method
@@ -175,7 +176,7 @@ def test_digital_silence_inside_stays_silent(method):
     samples[:, 24_000:40_000] = 0
     talkers, tracks = run(method, holding(scene, samples))
     assert_at(talkers, scene.azimuths_deg)
-    assert np.isfinite(tracks).all()
+    assert difference_db(samples[0], tracks.sum(axis=0)) < -3
     assert np.abs(tracks[:, 26_000:38_000]).max() < 1e-3
 
 

@@ -80,9 +80,7 @@ def test_files_from_ffmpeg_keep_their_channel_order(tmp_path, container, codec, 
 
 @pytest.mark.parametrize("container", ["ogg", "webm", "mp4"])
 def test_opus_mapping_declares_ambix(tmp_path, container):
-    content = encoded_by_ffmpeg(
-        TONES, "ogg" if container == "ogg" else container, "libopus", "ambisonic 1", 48000, mapping_family=2
-    )
+    content = encoded_by_ffmpeg(TONES, container, "libopus", "ambisonic 1", 48000, mapping_family=2)
     file, samples = decoded(tmp_path, content)
     assert file.tags.format == "ambix"
     assert error_db(samples[:, 1000:15000], TONES[:, 1000:15000]) < -12

@@ -12,6 +12,7 @@ import pytest
 import soundfile
 
 from tests.support.deployments import UNMINGLE
+from tests.support.programs import free_port
 from tests.support.relay import Relay
 from unmingle import Client
 from unmingle.batch import source
@@ -65,6 +66,7 @@ def change_in_place(path):
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_batch_goes_on_without_repeating_work(server, tmp_path, jobs, how):
     sound, rate = soundfile.read("in/a.wav")
@@ -210,11 +212,9 @@ def test_new_names_reach_a_finished_result_but_not_over_an_edit(submit, jobs, se
     assert relay.count("GET", "talker-1.wav") == 1 and "names" not in submit()[1]
 
 
-def test_a_finished_batch_needs_no_server(submit, server):
+def test_a_finished_batch_needs_no_server(submit):
     submit()
-    with Relay(server) as stopped:
-        pass
-    code, said = submit("--server", stopped.url)
+    code, said = submit("--server", f"http://127.0.0.1:{free_port()}")
     assert code == 0 and "not checked for new names" in said and "1 already done" in said
 
 
@@ -277,7 +277,7 @@ def test_parts_and_channels_give_the_whole_files_result(submit, jobs):
     assert not jobs() and not Path("out").exists()
     code, said = submit("--metadata", '{"room": "B2"}')
     assert code == 0 and joins in said
-    assert result("split")["talkers"] == result("mono")["talkers"] == result("a")["talkers"]
+    assert result("split")["talkers"] == result("mono")["talkers"] == result("a")["talkers"] != []
     assert [job.metadata for job in jobs()] == [{"room": "B2"}] * 3
 
 
@@ -307,6 +307,7 @@ def test_a_bad_request_is_refused_before_anything_is_sent(submit, relay, flags, 
     assert not relay.requests
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", ["key", "webhook_url"])
 def test_what_would_spoil_every_job_stops_the_batch_with_one_message(submit, keyed_server, monkeypatch, cause):
     shutil.copy("in/a.wav", "in/b.wav")

@@ -31,6 +31,7 @@ def test_separate_finds_the_samples_talkers(client, tmp_path):
     result = client.separate(str(SAMPLES / "b-format.flac"), tmp_path, reference=references, metrics=["sdr"])
     assert [talker.azimuth_deg for talker in result.talkers][:2] == pytest.approx([40, 160], abs=10)
     assert [talker.scores.reference for talker in result.talkers] == [path.name for path in references]
+    assert min(talker.scores.sdr_gain_db for talker in result.talkers) > 10
     assert all(soundfile.info(tmp_path / talker.track).duration == 12 for talker in result.talkers)
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.programs import free_port
 from tests.support.relay import Relay
 from unmingle import Client, Refused, UnmingleError, Unreachable
 
@@ -61,14 +62,14 @@ def test_another_kind_of_server_is_named(idle_server):
     assert error.value.code == "bad_answer" and relay.url in str(error.value)
 
 
-def test_a_stopped_server_is_named_without_its_password(idle_server):
-    with Relay(idle_server) as relay:
-        pass
-    with Client(relay.url.replace("//", "//me:secret@")) as client, pytest.raises(Unreachable) as error:
+def test_a_stopped_server_is_named_without_its_password():
+    url = f"http://127.0.0.1:{free_port()}"
+    with Client(url.replace("//", "//me:secret@")) as client, pytest.raises(Unreachable) as error:
         client.batch("any")
-    assert relay.url in str(error.value) and "secret" not in str(error.value)
+    assert url in str(error.value) and "secret" not in str(error.value)
 
 
+@pytest.mark.slow
 def test_server_and_key_come_from_the_environment(keyed_server, monkeypatch):
     monkeypatch.setenv("UNMINGLE_SERVER", f"{keyed_server.url}/")
     monkeypatch.setenv("UNMINGLE_API_KEY", f"{keyed_server.key}\r\n")
