@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 import termios
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from dsp.options import Options
+from dsp.options import MethodOptions, Options
 from tests.recordings import encoded
 from tests.scenes import conversation, overlapped, sdr_gains_db, voice
 from unmingle.cli import main
@@ -99,6 +100,14 @@ def test_help_gives_a_list_as_it_would_be_typed(capsys):
     with pytest.raises(SystemExit):
         main(["separate", "--help"])
     assert f"Default: {','.join(Options().metrics)}." in " ".join(capsys.readouterr().out.split())
+
+
+def test_help_has_every_option_with_the_papers_parameters_last(capsys):
+    with pytest.raises(SystemExit):
+        main(["separate", "--help"])
+    flags = [flag.replace("-", "_") for flag in re.findall(r"^  --([a-z-]+)", capsys.readouterr().out, re.MULTILINE)]
+    assert set(flags) >= set(Options.model_fields)
+    assert flags[flags.index("method") :] == list(MethodOptions.model_fields)
 
 
 def test_help_loads_nothing_heavy():
