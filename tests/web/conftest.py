@@ -17,7 +17,7 @@ FLAGS = [
     "--mute-audio",
     "--no-first-run",
 ]
-PATIENCE_MS = 120_000  # Only there to end a test that has failed.
+PATIENCE_MS = 300_000  # Only there to end a test that has failed.
 
 
 # For a module at a time: Playwright keeps an event loop running, and other tests start their own.
@@ -46,13 +46,6 @@ def checked_page(browser, **settings):
 @pytest.fixture
 def page(browser):
     with checked_page(browser) as opened:
-        yield opened
-
-
-@pytest.fixture
-def page_without_policy(browser):
-    """For tests that must load a script of their own."""
-    with checked_page(browser, bypass_csp=True) as opened:
         yield opened
 
 

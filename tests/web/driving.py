@@ -59,6 +59,13 @@ def open_result(page, server, job):
     expect(button(page, "Play")).to_be_visible()
 
 
+def wait_for_revision(page):
+    """Until a new version's result has settled. The view before has a player too, and its progress has the link."""
+    expect(page.get_by_role("link", name="The version before")).to_be_visible()
+    expect(button(page, "Play")).to_be_visible()
+    expect(page.get_by_role("heading", name="Other versions")).to_be_visible()  # It pushes the downloads down.
+
+
 def open_altered(page, server, job, **result):
     """Shows a job as if its result had these fields."""
     page.route(f"**/v1/jobs/{job['id']}?*", lambda route: route.fulfill(json=job | {"result": job["result"] | result}))
@@ -67,7 +74,7 @@ def open_altered(page, server, job, **result):
 
 def shown_job_id(page, other_than=None):
     expect(page).to_have_url(re.compile(rf"#/jobs/(?!{other_than})[0-9a-f]{{32}}$"))
-    return page.url[-32:]
+    return page.evaluate("location.hash")[-32:]
 
 
 def position(page):

@@ -1,26 +1,20 @@
-// Records what the page sends to the loudspeakers. The audio clock runs only during runFor(), so load cannot matter.
+// Gives the page an audio clock that runs only when a test says so, and keeps what the loudspeakers would have played.
 
-const RECORDER = `registerProcessor("recorder", class extends AudioWorkletProcessor {
-  process([[samples]]) {
-    this.port.postMessage(samples ?? new Float32Array(128));
-    return true;
-  }
-})`;
+const SECONDS = 4;
 
-const tap = (window.tap = { samples: [], scheduledUntil: 0 });
-const { connect } = AudioNode.prototype;
-const { resume } = AudioContext.prototype;
+const tap = (window.tap = { scheduledUntil: 0 });
 const { start } = AudioBufferSourceNode.prototype;
-let context, output, onSamples;
+let run, rendering;
 
-AudioContext.prototype.resume = function () {
-  context = this;
-  return this.suspend();
-};
+window.AudioContext = class extends OfflineAudioContext {
+  constructor({ sampleRate }) {
+    super(1, SECONDS * sampleRate, sampleRate);
+    tap.context = this;
+    run = () => (rendering ? super.resume() : (rendering = this.startRendering()));
+  }
 
-AudioNode.prototype.connect = function (target) {
-  if (target instanceof AudioDestinationNode) output = this;
-  return connect.call(this, target);
+  resume() {}
+  close() {}
 };
 
 AudioBufferSourceNode.prototype.start = function (when, offset, duration) {
@@ -28,21 +22,16 @@ AudioBufferSourceNode.prototype.start = function (when, offset, duration) {
   return start.call(this, when, offset, duration);
 };
 
-/** Returns how many samples have been recorded in all. */
-tap.runFor = async (seconds) => {
-  if (!onSamples) {
-    await context.audioWorklet.addModule(URL.createObjectURL(new Blob([RECORDER], { type: "text/javascript" })));
-    const recorder = new AudioWorkletNode(context, "recorder");
-    recorder.port.onmessage = ({ data }) => onSamples(tap.samples.push(...data));
-    connect.call(output, recorder);
-    connect.call(recorder, context.destination);
-    tap.firstSample = Math.round(context.currentTime * context.sampleRate);
-  }
-  const goal = tap.samples.length + seconds * context.sampleRate;
-  await new Promise((resolve) => {
-    onSamples = (count) => count >= goal && resolve();
-    resume.call(context);
-  });
-  await context.suspend();
-  return Math.round(context.currentTime * context.sampleRate) - tap.firstSample;
+/** Returns how many samples have been played in all. */
+tap.runUntil = async (seconds) => {
+  const stopping = tap.context.suspend(seconds);
+  run();
+  await stopping;
+  return Math.round(tap.context.currentTime * tap.context.sampleRate);
+};
+
+/** Returns all that was played. */
+tap.runOut = async () => {
+  run();
+  return (await rendering).getChannelData(0).join();
 };

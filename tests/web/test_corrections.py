@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.programs import eventually
-from tests.web.driving import button, heard, lane, open_result, position, seek, shown_job_id
+from tests.web.driving import button, heard, lane, open_result, position, seek, shown_job_id, wait_for_revision
 
 SECONDS = 6
 
@@ -29,7 +29,7 @@ def pick(page, name, start, end=None):
 def applied(page, server, job, label):
     button(page, label).click()
     corrected = server.succeeded(shown_job_id(page, other_than=job["id"]))
-    expect(page.get_by_role("link", name="The version before")).to_be_visible()
+    wait_for_revision(page)
     return corrected
 
 

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from dsp.export.writers import open_writer
 from tests.support.programs import eventually
-from tests.web.driving import button, open_result, position, serve_ranges
+from tests.web.driving import button, open_result, position, seek, serve_ranges
 
 RATE = 16000
 
@@ -45,26 +45,34 @@ def noise(count, seed=0):
     return np.random.default_rng(seed).uniform(-0.5, 0.5, count)
 
 
+def open_with_tap(page, server, job):
+    page.add_init_script(path=Path(__file__).with_name("tap.js"))
+    open_result(page, server, job)
+
+
+def play_until_scheduled(page, seconds):
+    """`seconds` are on the tap's clock."""
+    button(page, "Play").click()
+    eventually(lambda: page.evaluate("tap.scheduledUntil") > seconds)
+
+
 @pytest.mark.parametrize("output_format", ["wav", "flac"])
-def test_switching_mid_sentence_keeps_every_sample_in_place(page_without_policy, server, separate_talk, output_format):
-    page, job = page_without_policy, separate_talk(output_format=output_format)
+def test_switching_mid_sentence_keeps_every_sample_in_place(page, server, separate_talk, output_format):
+    job = separate_talk(output_format=output_format)
     files = server.downloads(job)
     mixture, track = (
         soundfile.read(io.BytesIO(files[name]))[0] for name in ("mixture.wav", f"talker-2.{output_format}")
     )
-    page.add_init_script(path=Path(__file__).with_name("tap.js"))
-    open_result(page, server, job)
-    page.get_by_role("slider", name="Position").fill("1.75")
-    button(page, "Play").click()
-    eventually(lambda: page.evaluate("tap.scheduledUntil") > 4.25)
+    open_with_tap(page, server, job)
+    seek(page, 1.75)
+    play_until_scheduled(page, 4.25)
 
-    switched = page.evaluate("tap.runFor(1.5)")
+    switched = page.evaluate("tap.runUntil(1.5)")
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.keyboard.press("2")
-    page.evaluate("tap.runFor(1)")
 
-    played = np.array(page.evaluate("tap.samples.join()").split(","), float)
+    played = np.array(page.evaluate("tap.runOut()").split(","), float)
     lead = np.flatnonzero(played)[0] - np.flatnonzero(mixture[round(1.75 * RATE) :])[0]
     mixture, track = (np.pad(one[round(1.75 * RATE) :], (lead, len(played))) for one in (mixture, track))
     before, after = slice(0, switched), slice(switched + RATE // 20, len(played))
@@ -76,13 +84,15 @@ def test_switching_mid_sentence_keeps_every_sample_in_place(page_without_policy,
 
 
 def test_it_stops_at_the_end_and_then_starts_over(page, server, finished):
-    open_result(page, server, finished)
-    page.get_by_role("slider", name="Position").fill("5.75")
-    button(page, "Play").click()
+    open_with_tap(page, server, finished)
+    seek(page, 5.75)
+    play_until_scheduled(page, 0.25)
+    page.evaluate("tap.runUntil(1)")
     eventually(lambda: position(page) == 6)
 
-    button(page, "Play").click()
-    eventually(lambda: 0 < position(page) < 5.75)
+    play_until_scheduled(page, 2)
+    page.evaluate("tap.runUntil(2)")
+    eventually(lambda: position(page) == pytest.approx(1, abs=0.1))
 
 
 def test_it_waits_for_a_lost_connection_and_then_plays(page, server, finished):
@@ -116,7 +126,7 @@ def test_an_hour_of_eight_talkers_fetches_only_what_is_played(page, server, fini
     sizes = serve_ranges(page, "**/made/*.wav", lambda name: asked.add(name) or hour)
 
     open_result(page, server, job)
-    page.get_by_role("slider", name="Position").fill("3000")
+    seek(page, 3000)
     button(page, "Play").click()
     eventually(lambda: position(page) > 3000.2)
     button(page, "Pause").click()

@@ -6,7 +6,17 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.programs import eventually
-from tests.web.driving import button, heard, lane, open_altered, open_result, position, seek, set_options
+from tests.web.driving import (
+    button,
+    heard,
+    lane,
+    open_altered,
+    open_result,
+    position,
+    seek,
+    set_options,
+    wait_for_revision,
+)
 
 
 def centre(locator):
@@ -158,6 +168,7 @@ def test_a_mix_is_made_from_the_finished_tracks(page, server, finished):
     button(page, "Make a mix").click()
     set_options(page, mix_format="flac", mix_lufs="-20")
     button(page.get_by_role("dialog"), "Make a mix").click()
+    wait_for_revision(page)
 
     with page.expect_download() as download:
         page.get_by_role("link", name="Mix · −20 LUFS").click()

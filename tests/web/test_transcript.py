@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from tests.scenes import SAMPLES
 from tests.support.programs import eventually
-from tests.web.driving import button, heard, open_altered, open_result, position, seek
+from tests.web.driving import button, heard, open_altered, open_result, position, seek, wait_for_revision
 
 MARKUP = "<b class=planted>bold</b>"
 LINES = [
@@ -59,6 +59,7 @@ def test_a_finished_job_is_transcribed_and_follows_a_rename(page, server):
     open_result(page, server, server.succeeded(server.submit(SAMPLES / "b-format.flac")))
     button(page, "Transcribe").click()
     button(page.get_by_role("dialog"), "Transcribe").click()
+    wait_for_revision(page)
 
     line = page.get_by_role("region", name="Transcript").get_by_role("button", name="early train")
     expect(line).to_contain_text("Talker 1")

@@ -197,6 +197,7 @@ def test_it_asks_for_the_format_when_the_sound_does_not_tell(page, server):
     first = shown_job_id(page)
 
     page.get_by_role("radio", name="Triangle").check()
+    expect(page.get_by_role("textbox", name="Channels")).to_be_visible()  # It comes late, and moves the button.
     button(page, "Separate").click()
     expect(page.get_by_role("alert")).to_contain_text("takes 3 channels")
     page.get_by_role("radio", name="FuMa").check()
