@@ -1,14 +1,15 @@
 """A loopback web server that holds recordings for the service to fetch, and misbehaves on request."""
 
 import re
-import threading
 from collections import deque
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import unquote, urlsplit
 
+from tests.listeners import Listener
 
-class Origin:
+
+class Origin(Listener):
     """Serves the files in `folder`. Each of `mishaps` answers one request in their stead, and `requests` holds all."""
 
     def __init__(self, folder, *, ranges=True, tls=None):
@@ -44,19 +45,7 @@ class Origin:
                 self.end_headers()
                 self.wfile.write(body)
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        if tls:
-            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
-        self.port = self._server.server_port
-        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(Handler, tls)
 
     def add(self, name, content):
         """Its URL."""

@@ -1,6 +1,4 @@
 import secrets
-import threading
-from wsgiref.simple_server import make_server
 
 import numpy as np
 import pytest
@@ -8,6 +6,7 @@ import pytest
 from jobs.scratch import ScratchFolder, clear_abandoned
 from jobs.settings import Settings
 from jobs.storage import open_storage
+from tests.listeners import listening
 
 
 @pytest.fixture(params=["local", "s3"])
@@ -65,24 +64,22 @@ def failing_s3(tmp_path, monkeypatch):
     """A storage whose server gives each of the errors in `answers`, and then takes everything."""
     answers = []
 
-    def answer(_, start_response):
-        status, code = answers.pop(0) if answers else ("200 OK", None)
-        start_response(status, [("ETag", '"1"')])
-        return [f'<?xml version="1.0"?>\n<Error><Code>{code}</Code></Error>'.encode() if code else b""]
+    def answer(*_):
+        status, code = answers.pop(0) if answers else (200, None)
+        error = f'<?xml version="1.0"?>\n<Error><Code>{code}</Code></Error>'
+        return status, {"ETag": '"1"'}, error.encode() if code else b""
 
-    with make_server("127.0.0.1", 0, answer) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        variables = {"ENDPOINT_URL": f"http://127.0.0.1:{server.server_port}", "ACCESS_KEY_ID": "a"}
+    with listening(answer) as url:
+        variables = {"ENDPOINT_URL": url, "ACCESS_KEY_ID": "a"}
         for name, value in (variables | {"SECRET_ACCESS_KEY": "b"}).items():
             monkeypatch.setenv(f"AWS_{name}", value)
         yield open_storage(Settings(data_dir=tmp_path, storage_url="s3://bucket")), answers
-        server.shutdown()
 
 
 @pytest.mark.slow
 def test_s3_is_given_time_to_come_back_but_readiness_does_not_wait(failing_s3):
     storage, answers = failing_s3
-    answers += [("503 Slow Down", "SlowDown")] * 8
+    answers += [(503, "SlowDown")] * 8
     with pytest.raises(OSError, match="<Code>SlowDown"):
         storage.check()
     assert len(answers) == 7
@@ -92,7 +89,7 @@ def test_s3_is_given_time_to_come_back_but_readiness_does_not_wait(failing_s3):
 
 def test_an_error_of_s3_keeps_its_code(failing_s3):
     storage, answers = failing_s3
-    answers.append(("403 Forbidden", "InvalidAccessKeyId"))
+    answers.append((403, "InvalidAccessKeyId"))
     with pytest.raises(OSError, match=r"<Code>InvalidAccessKeyId</Code></Error>$"):
         put(storage, "jobs/a/input", sound=b"")
 

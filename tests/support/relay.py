@@ -1,8 +1,9 @@
 """A proxy in front of a test's server, for spoiling its answers."""
 
-import threading
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.listeners import Listener
 
 
 @dataclass
@@ -14,7 +15,7 @@ class Answer:
     """Bytes of the body to send before hanging up."""
 
 
-class Relay:
+class Relay(Listener):
     """`spoil(request, answer)` may change each of the server's answers. `requests` holds all that came."""
 
     def __init__(self, server, spoil=lambda request, answer: None):
@@ -35,16 +36,7 @@ class Relay:
 
             do_GET = do_POST = do_PATCH = do_DELETE = relay
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(Handler)
 
     def count(self, method, part=""):
         return sum(request.command == method and part in request.path for request in self.requests)

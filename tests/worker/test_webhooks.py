@@ -3,9 +3,9 @@
 import ssl
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from email.utils import formatdate
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 import trustme
@@ -14,6 +14,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from jobs import accounts, endings, outbox, tables
 from tests.jobs.test_states import with_settings
+from tests.listeners import Listener
 from tests.support.programs import eventually
 from worker import outgoing, webhooks
 
@@ -38,16 +39,19 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-@pytest.fixture
-def receiver():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.received, server.answers, server.url = [], [], f"http://127.0.0.1:{server.server_port}/hook"
-        server.closed, server.retry_after = threading.Event(), "0"
-        server.socket.listen(64)
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+@contextmanager
+def receiving(tls=None):
+    with Listener(Handler, tls) as server:
+        server.received, server.answers, server.closed, server.retry_after = [], [], threading.Event(), "0"
+        server.url += "/hook"
         yield server
         server.closed.set()
-        server.shutdown()
+
+
+@pytest.fixture
+def receiver():
+    with receiving() as server:
+        yield server
 
 
 def settled(server, job_id):
@@ -129,38 +133,38 @@ def test_one_keys_dripping_receiver_holds_up_no_other_key(backend, send, receive
 
 
 @pytest.fixture
-def authority(receiver, tmp_path):
-    """Turns the receiver to TLS, and gives the file of its private authority."""
+def secure(tmp_path):
+    """A receiver with TLS. `authority` is the file of its private authority."""
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("localhost").configure_cert(context)
-    receiver.socket = context.wrap_socket(receiver.socket, server_side=True)
-    receiver.url = f"https://localhost:{receiver.server_port}/hook"
-    authority.cert_pem.write_to_path(tmp_path / "authority")
     outgoing._trusted.cache_clear()
-    yield str(tmp_path / "authority")
+    with receiving(context) as server:
+        server.url, server.authority = server.url.replace("127.0.0.1", "localhost"), str(tmp_path / "authority")
+        authority.cert_pem.write_to_path(server.authority)
+        yield server
     outgoing._trusted.cache_clear()
 
 
 @pytest.mark.parametrize("database_url", [None])
-def test_the_time_limit_is_for_the_whole_exchange(send, receiver, authority, monkeypatch):
-    monkeypatch.setenv("SSL_CERT_FILE", authority)
+def test_the_time_limit_is_for_the_whole_exchange(send, secure, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", secure.authority)
     monkeypatch.setattr(webhooks, "_EXCHANGE_SECONDS", 0.5)
-    assert "in time" in outcome(send(receiver.url.replace("hook", "drip")))
+    assert "in time" in outcome(send(secure.url.replace("hook", "drip")))
 
 
 @pytest.mark.parametrize("database_url", [None])
 @pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "UNRELATED"])
-def test_a_private_authority_is_trusted_once_the_operator_names_it(send, receiver, authority, monkeypatch, variable):
-    monkeypatch.setenv(variable, authority)
-    assert ("certificate" if variable == "UNRELATED" else "delivered") in outcome(send(receiver.url))
+def test_a_private_authority_is_trusted_once_the_operator_names_it(send, secure, monkeypatch, variable):
+    monkeypatch.setenv(variable, secure.authority)
+    assert ("certificate" if variable == "UNRELATED" else "delivered") in outcome(send(secure.url))
 
 
-def test_the_guard_connects_to_the_address_it_checked_under_the_name_it_was_given(receiver, authority, monkeypatch):
-    monkeypatch.setenv("SSL_CERT_FILE", authority)
+def test_the_guard_connects_to_the_address_it_checked_under_the_name_it_was_given(secure, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", secure.authority)
     monkeypatch.setattr(outgoing, "filter_host", lambda *_, **__: "127.0.0.1")  # As if that were public.
     with outgoing.client(allow_private=False) as client:
-        assert client.post(receiver.url, content=b"a").status_code == 204
-    assert receiver.received[0][2]["Host"] == f"localhost:{receiver.server_port}"
+        assert client.post(secure.url, content=b"a").status_code == 204
+    assert secure.received[0][2]["Host"] == f"localhost:{secure.server_port}"
 
 
 @pytest.mark.parametrize("database_url", [None])
