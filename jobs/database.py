@@ -22,6 +22,7 @@ from jobs.settings import Settings
 
 SQLITE_FILE = "unmingle.db"
 _BUSY_SECONDS = 10
+_ERASING_TRIES = 3
 
 
 def connect(settings: Settings) -> Engine:
@@ -132,13 +133,19 @@ def erase_log(engine: Engine) -> None:
 
     Every writer waits while this waits for readers, so it soon gives up. A backup, the one long reader, calls it after.
     """
-    if engine.name == "sqlite":
-        with engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA busy_timeout = 300")
+    if engine.name != "sqlite":
+        return
+    with engine.connect() as connection, suppress(OperationalError):
+        for _ in range(_ERASING_TRIES):
+            connection.exec_driver_sql("PRAGMA busy_timeout = 200")
             try:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+                was_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
             finally:
                 connection.exec_driver_sql(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+            if not was_busy:
+                return
+            connection.exec_driver_sql("BEGIN IMMEDIATE")  # Waits out a writer on a slow disk, and holds nobody up.
+            connection.rollback()
 
 
 @contextmanager

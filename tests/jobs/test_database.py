@@ -1,4 +1,6 @@
 import sqlite3
+import threading
+from contextlib import closing
 
 import pytest
 from sqlalchemy import select, text
@@ -40,6 +42,18 @@ def test_two_processes_share_one_connection_of_pgbouncer(postgres):
                 assert connection.scalar(text("SHOW idle_in_transaction_session_timeout")) == "10s"
         for engine in engines:
             engine.dispose()
+
+
+@pytest.mark.parametrize("database_url", [None])
+def test_the_log_is_erased_behind_a_slow_writer(backend, add_job):
+    add_job(batch="very private")
+    path = database.sqlite_path(backend.engine)
+    with closing(sqlite3.connect(path, check_same_thread=False)) as writer:
+        writer.execute("DELETE FROM jobs")
+        (committing := threading.Timer(1, writer.commit)).start()
+        database.erase_log(backend.engine)
+        committing.join()
+        assert not any(b"very private" in file.read_bytes() for file in database.sqlite_files(path))
 
 
 def test_a_snapshot_sees_one_moment_and_lets_others_write(backend, add_job):
