@@ -105,8 +105,9 @@ def test_nginx_reaches_only_a_service_that_has_keys(idle_server, keyed_server, m
         assert httpx.get(f"{proxy.url}/v1/jobs", headers=bearer(keyed_server.key), trust_env=False).status_code == 200
 
 
+@pytest.mark.slow
 def test_half_sent_requests_are_hung_up_on_and_pollers_are_not(start_server, tiny_recording):
-    server = start_server(workers=0, upload_stall_seconds=1)
+    server = start_server(workers=0, upload_stall_seconds=5)
     job_id = server.submit(tiny_recording)
     head = "GET /healthz HTTP/1.1\r\nHost: localhost\r\n"
     refused = "POST /v1/jobs HTTP/1.1\r\nHost: a\r\nContent-Length: 9999999\r\n\r\n"

@@ -16,8 +16,7 @@ SIGNED = "?X-Amz-Date=1&X-Amz-Signature=very-secret"
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
-    settings = {"url_allow_private": True, "warm_up": False, "time_limit_seconds": 5, "time_limit_factor": 300}
-    with Embedded(tmp_path_factory.mktemp("fetching"), **settings) as started:
+    with Embedded(tmp_path_factory.mktemp("fetching"), url_allow_private=True, warm_up=False) as started:
         yield started
 
 
@@ -80,7 +79,7 @@ def test_a_failed_fetch_says_why_and_a_rerun_fetches_again(service, origin, tiny
 
 def test_a_fetch_shows_its_progress_and_a_delete_leaves_nothing_of_it(service, origin):
     release = threading.Event()
-    origin.mishaps.append(lambda request: (time.sleep(0.3), request.serve(9000), release.wait(60)))
+    origin.mishaps.append(lambda request: (request.serve(9000), release.wait(600)))
     job_id = submit(service, url=origin.file)
     eventually(lambda: service.job(job_id)["stage"] == "fetching" or service.job(job_id)["finished_at"])
     assert service.job(job_id)["status"] == "running"
@@ -90,7 +89,9 @@ def test_a_fetch_shows_its_progress_and_a_delete_leaves_nothing_of_it(service, o
 
 
 @pytest.mark.slow
-def test_a_server_that_sends_drop_by_drop_does_not_hold_the_worker(service, origin):
+def test_a_server_that_sends_drop_by_drop_does_not_hold_the_worker(start_server, origin):
+    service = start_server(url_allow_private=True, warm_up=False, time_limit_seconds=1)
+
     def drip(request):
         request.answer(200, {"content-length": 9999})
         while not time.sleep(0.1):

@@ -13,6 +13,7 @@ from jobs import holdings, tables
 from jobs.database import clock
 from tests.listeners import listening
 from tests.scenes import SAMPLES
+from tests.support.faults import frozen
 from tests.support.programs import eventually
 
 
@@ -143,8 +144,9 @@ def test_bad_edits_are_refused_at_once(server, finished, idle_server, tiny_recor
 def test_a_rerun_keeps_given_names_whatever_the_rotation_and_through_a_canceled_run(server, finished):
     names = {"talker-1": "Anna", "talker-3": "Cleo"}
     before = {talker["name"]: talker for talker in name(server, finished, names)["result"]["talkers"]}
-    canceled = post(server, finished, "rerun", json={"method": "chen", "iterations": 500}).json()
-    assert post(server, canceled, "cancel").json()["status"] == "canceled"
+    with frozen(server, server.processes("worker")):
+        canceled = post(server, finished, "rerun", json={"method": "chen", "iterations": 500}).json()
+        assert post(server, canceled, "cancel").json()["status"] == "canceled"
     job = made(server, canceled, "rerun", json={"method": "shujau", "rotation_deg": 120})
     after = {talker["name"]: talker for talker in job["result"]["talkers"]}
     assert after.keys() == before.keys()

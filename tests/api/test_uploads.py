@@ -107,7 +107,7 @@ def test_a_form_as_browsers_and_libraries_send_it(idle_server):
 
 @pytest.fixture(scope="module")
 def strict(tmp_path_factory):
-    limits = {"max_bytes": 2 * len(WAV) + 9, "max_parts": 3, "max_guide_bytes": 99, "upload_stall_seconds": 2}
+    limits = {"max_bytes": 2 * len(WAV) + 9, "max_parts": 3, "max_guide_bytes": 99}
     with Embedded(tmp_path_factory.mktemp("strict"), workers=0, max_seconds=6, **limits) as started:
         yield started
 
@@ -176,7 +176,8 @@ def test_other_bodies_are_small_even_without_a_length(idle_server):
         assert response.json()["code"] == "too_large"
 
 
-def test_a_stalled_upload_times_out(strict):
-    with upload_begun(strict, len(WAV)) as connection:
+def test_a_stalled_upload_times_out(start_server):
+    server = start_server(workers=0, upload_stall_seconds=1)
+    with upload_begun(server, len(WAV)) as connection:
         assert connection.recv(99).startswith(b"HTTP/1.1 408")
-    assert strict.stored() == set()
+    assert server.stored() == set()

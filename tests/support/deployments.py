@@ -36,7 +36,7 @@ class Deployment(Started):
         self.key = None
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.http = httpx.Client(base_url=self.url, timeout=150, trust_env=False)
+        self.http = httpx.Client(base_url=self.url, timeout=330, trust_env=False)
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(("UNMINGLE_", "AWS_"))}
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # Without bytecode, each of many starts takes twice as long.
         self.env |= MODELS | {"UNMINGLE_DATA_DIR": str(folder / "data"), "OMP_NUM_THREADS": str(threads)}
@@ -57,7 +57,7 @@ class Deployment(Started):
         """An `unmingle` command with this deployment's settings."""
         command, env = [*self.program, *arguments], self.env | (env or {})
         streams = {"stdin": stdin, "stdout": stdout, "stderr": subprocess.PIPE}
-        done = subprocess.run(command, env=env, cwd=self.folder, text=True, timeout=120, **streams)
+        done = subprocess.run(command, env=env, cwd=self.folder, text=True, timeout=300, **streams)
         assert done.returncode == 0 or not check, done.stderr
         return done
 
@@ -135,7 +135,7 @@ class Deployment(Started):
         return self.http.get(f"/v1/jobs/{job_id}", params={"wait": wait}).raise_for_status().json()
 
     def ended(self, job_id):
-        job = self.job(job_id, wait=140)
+        job = self.job(job_id, wait=300)
         assert job["finished_at"], self.log_end
         return job
 

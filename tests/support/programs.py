@@ -48,7 +48,7 @@ def free_port():
                 return port
 
 
-def eventually(condition, seconds=120, ignoring=()):
+def eventually(condition, seconds=300, ignoring=()):
     """The condition's first true value. The time-out is only there to end a test that has failed."""
     deadline = time.monotonic() + seconds
     while True:

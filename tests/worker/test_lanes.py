@@ -16,13 +16,19 @@ def test_a_short_job_passes_a_batch_of_long_ones(start_server, tiny_recording):
     assert [server.succeeded(job_id)["attempt"] for job_id in long_jobs] == [1, 1]
 
 
-def test_a_job_shows_progress_and_is_stopped_at_its_time_limit(start_server):
-    server = start_server(time_limit_seconds=2, time_limit_factor=0.025, warm_up=False)
-    (child,) = server.processes("child")
+def test_a_job_shows_progress_and_keeps_it_when_it_is_stopped(start_server):
+    server = start_server(warm_up=False)
     job_id = server.submit_slow()
     eventually(lambda: server.job(job_id)["progress"] > 0)
-    child.suspend()
-    job = server.ended(job_id)
-    assert job["error"] == {"code": "time_limit", "message": "the job ran past its time limit of 5 s"}
+    job = server.http.post(f"/v1/jobs/{job_id}/cancel").json()
+    assert job["status"] == "canceled"
     assert 0 < job["progress"] < 1
+
+
+def test_a_job_is_stopped_at_its_time_limit(start_server, tiny_recording):
+    server = start_server(time_limit_seconds=1, time_limit_factor=0.5, warm_up=False)
+    (child,) = server.processes("child")
+    child.suspend()
+    job = server.ended(server.submit(tiny_recording))
+    assert job["error"] == {"code": "time_limit", "message": "the job ran past its time limit of 2 s"}
     assert not is_alive(child)
