@@ -1,16 +1,22 @@
 """Inputs that are named by address. A URL's query and password are credentials, which no message may quote."""
 
 import re
+from datetime import timedelta
 from urllib.parse import unquote
 
 import httpx
+from sqlalchemy import Engine, select, update
 
 from jobs import grants
 from jobs.addresses import is_plainly_private
 from jobs.backend import Backend
+from jobs.database import erase_log, now
 from jobs.errors import Refusal
-from jobs.inputs import InputFile, Role, display_name
+from jobs.inputs import InputFile, Role, display_name, inputs_of
+from jobs.tables import jobs
 
+KEPT_FOR_RERUNS = timedelta(days=1)
+_FORGOTTEN = "forgotten"  # In the place of an address, so that its file still counts as yet to be fetched.
 _LONGEST_URL = 8192
 # What S3, Google, CloudFront and Azure add to sign a URL, and change each time they do.
 _SIGNING = re.compile(r"x-amz-.*|x-goog-.*|awsaccesskeyid|expires|policy|signature|sig|s[et]|sk[et]", re.IGNORECASE)
@@ -32,10 +38,28 @@ def input_at(role: Role, address: str) -> InputFile:
 
 def check(backend: Backend, owner: str, address: str) -> None:
     """Refuse what plainly may not be fetched. Names are looked up, and judged, at each request."""
+    if address == _FORGOTTEN:
+        raise Refusal("url_refused", "the URL's query and password are no longer kept; send it again as a new job")
     if address.startswith("s3://"):
         grants.require(backend, owner, address)
     elif is_plainly_private(_parsed(address).host) and not backend.settings.url_allow_private:
         raise private_address()
+
+
+def forget_credentials(engine: Engine, *, ended_for: timedelta | None = None) -> None:
+    """Of the jobs that ended before their files were fetched, or only of those that have been ended for so long."""
+    ended = jobs.c.finished_at.is_not(None) if ended_for is None else jobs.c.finished_at < now() - ended_for
+    with engine.connect() as connection:
+        found = connection.execute(
+            select(jobs.c.id, jobs.c.inputs, jobs.c.addresses).where(ended, jobs.c.addresses.is_not(None))
+        ).all()
+    for job in found:
+        harmless = [file.address if file.address in (None, file.url) else _FORGOTTEN for file in inputs_of(job)]
+        if harmless != job.addresses:
+            with engine.begin() as connection:
+                connection.execute(update(jobs).filter_by(id=job.id).values(addresses=harmless))
+    if found:
+        erase_log(engine)
 
 
 def private_address() -> Refusal:

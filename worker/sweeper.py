@@ -3,8 +3,9 @@
 import logging
 import os
 import time
+from functools import partial
 
-from jobs import attempts, endings, folders, presence
+from jobs import attempts, endings, folders, presence, urls
 from jobs.backend import Backend
 from jobs.database import keep_room
 from jobs.scratch import clear_abandoned
@@ -13,6 +14,7 @@ from worker.stopping import StopSignal
 from worker.webhooks import Sender
 
 _TICK_SECONDS = 1.0
+_SCAN_SECONDS = 3600  # For a chore that reads all jobs.
 _GRACE_SECONDS = 1.5  # Longer than a worker takes to renew its lease once it can.
 
 log = logging.getLogger(__name__)
@@ -54,6 +56,8 @@ def sweep(backend: Backend) -> None:
     repeat("clearing scratch", lambda: clear_abandoned(backend.storage.scratch), slow, stop)
     repeat("keeping room for the database", lambda: keep_room(backend.engine), slow, stop)
     repeat("removing expired jobs", lambda: endings.remove_expired(backend), slow, stop)
+    forget = partial(urls.forget_credentials, backend.engine, ended_for=urls.KEPT_FOR_RERUNS)
+    repeat("forgetting the credentials of URLs", forget, _SCAN_SECONDS, stop)
     log.info("sweeper ready")
     repeat("reporting alive", lambda: presence.report(backend, "sweeper"), slow, stop).join()
     presence.forget(backend.engine, os.getpid())

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path, PurePosixPath
 
-from sqlalchemy import Connection, Engine, delete, inspect, select
+from sqlalchemy import Connection, Engine, delete, inspect, select, update
 from sqlalchemy.exc import DatabaseError
 
 from jobs import accounts, attempts, database, folders, presence, schema, tables
@@ -14,6 +14,9 @@ from jobs.backup import layout
 from jobs.errors import Fault, Refusal
 from jobs.scratch import ScratchFolder
 from jobs.storage import Storage, job_folder
+
+# An account keeps these as they are now, or a restore would undo a revocation.
+_ACCESS = "key_digest", "revoked_at", "s3_prefixes", "webhook_secret", "old_webhook_secret", "old_webhook_secret_until"
 
 
 def restore(backend: Backend, folder: Path, *, replace: bool) -> layout.Contents:
@@ -92,9 +95,13 @@ def _swap_rows(saved: Connection, live: Connection, replace: bool) -> None:
     restored = {folder for key in layout.stored_keys(saved) for folder in key.parents}
     restored |= {PurePosixPath(job_folder(job_id)) for job_id in saved.scalars(select(tables.jobs.c.id))}
     replaced = {folder for key in layout.stored_keys(live) for folder in (layout.owner_folder(key), key.parent)}
+    live_accounts = live.execute(select(tables.accounts)).all()
     for table in reversed(tables.metadata.sorted_tables):
         live.execute(delete(table))
     layout.copy_rows(saved, live, layout.EVERY_ROW)
+    for account in live_accounts:  # A namesake on another service was made at another moment.
+        same = update(tables.accounts).filter_by(name=account.name, created_at=account.created_at)
+        live.execute(same.values({column: getattr(account, column) for column in _ACCESS}))
     for table in layout.EVERY_ROW:
         if layout.count_rows(live, table) != layout.count_rows(saved, table):
             raise Fault("internal_error", f"the table {table.name} came out incomplete; no row was restored")

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from sqlalchemy import Engine, delete, func, select, update
 
-from jobs import database, schema, tables
+from jobs import database, schema, tables, urls
 from jobs.backend import Backend
 from jobs.backup import layout
 from jobs.errors import Refusal
@@ -26,6 +26,7 @@ def back_up(backend: Backend, folder: Path) -> layout.Contents:
                 layout.copy_rows(live, saved, layout.EVERY_ROW)
             database.erase_log(backend.engine)
             _save_files(backend, copy, folder / layout.FILES)
+            urls.forget_credentials(copy)
             with copy.connect() as saved:
                 contents = layout.contents(saved, folder)
         layout.seal(folder)

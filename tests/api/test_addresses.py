@@ -3,10 +3,14 @@
 import json
 import threading
 import time
+from datetime import timedelta
 
 import pytest
+from sqlalchemy import update
 
 from jobs import grants
+from jobs.database import now
+from jobs.tables import jobs
 from tests.origin import Origin, answer, cut_after
 from tests.support.deployments import Embedded
 from tests.support.programs import eventually
@@ -75,6 +79,22 @@ def test_a_failed_fetch_says_why_and_a_rerun_fetches_again(service, origin, tiny
     again = service.succeeded(service.http.post(f"/v1/jobs/{job['id']}/rerun").json()["id"])
     assert origin.requests[-1].path.endswith(SIGNED)
     assert "very-secret" not in json.dumps([job, again]) + service.log
+
+
+@pytest.mark.slow
+def test_the_sweeper_forgets_a_failed_urls_secret_after_a_day(start_server, origin):
+    service = start_server(workers=0, url_allow_private=True)
+    old, plain, recent = (submit(service, url=origin.file + query) for query in (SIGNED, "", "?signed=lately"))
+    for job_id in (old, plain, recent):
+        service.http.post(f"/v1/jobs/{job_id}/cancel")
+    with service.backend.engine.begin() as connection:
+        connection.execute(update(jobs).where(jobs.c.id != recent).values(finished_at=now() - timedelta(hours=25)))
+    service.spawn("sweeper")
+
+    eventually(lambda: not any(b"very-secret" in path.read_bytes() for path in service.files.parent.glob("*.db*")))
+    reruns = [service.http.post(f"/v1/jobs/{job_id}/rerun") for job_id in (old, plain, recent)]
+    assert [rerun.status_code for rerun in reruns] == [422, 202, 202]
+    assert "send it again" in reruns[0].json()["detail"]
 
 
 def test_a_fetch_shows_its_progress_and_a_delete_leaves_nothing_of_it(service, origin):

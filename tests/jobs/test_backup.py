@@ -7,7 +7,7 @@ import threading
 import pytest
 from sqlalchemy import insert, select
 
-from jobs import accounts, attempts, endings, folders, holdings, presence, queries, results, schema, tables
+from jobs import accounts, attempts, endings, folders, grants, holdings, presence, queries, results, schema, tables
 from jobs.backend import Backend
 from jobs.backup import layout
 from jobs.backup.restoring import restore
@@ -111,6 +111,32 @@ def test_a_running_job_starts_again_with_no_failure_counted(backend, add_job, fr
     restore(fresh, folder, replace=False)
     job = attempts.claim(fresh)
     assert (job.id, job.attempt, job.failures) == (job_id, 2, 0)
+
+
+def test_a_urls_secret_is_in_the_backup_only_if_its_job_is_yet_to_run(backend, add_job, folder):
+    endings.cancel(backend, "local", add_job(address="https://files.invalid/a.wav?signature=of-the-ended"))
+    add_job(address="https://files.invalid/b.wav?signature=of-the-waiting")
+    back_up(backend, folder)
+    saved = b"".join(files(folder).values())
+    assert (b"of-the-ended" in saved, b"of-the-waiting" in saved) == (False, True)
+
+
+def test_keys_and_grants_that_were_taken_back_since_the_backup_stay_so(backend, fresh, folder):
+    revoked, rotated = (accounts.create_key(backend.engine, name) for name in ("anna", "ben"))
+    grants.grant(backend, "ben", "s3://bucket/in")
+    back_up(backend, folder)
+    accounts.revoke_key(backend.engine, "anna")
+    current = accounts.rotate_key(backend.engine, "ben")
+    grants.ungrant(backend, "ben", "s3://bucket/in")
+    ben = accounts.get(backend.engine, "ben")
+    restore(backend, folder, replace=True)
+    assert [accounts.owner_of_key(backend.engine, key) for key in (revoked, rotated, current)] == [None, None, "ben"]
+    assert accounts.get(backend.engine, "ben") == ben
+
+    schema.migrate(fresh.engine)
+    namesake = accounts.create_key(fresh.engine, "anna")
+    restore(fresh, folder, replace=True)
+    assert [accounts.owner_of_key(fresh.engine, key) for key in (revoked, namesake)] == ["anna", None]
 
 
 def test_an_upload_that_the_backup_caught_halfway_is_not_swept_after_a_restore(backend, folder):
