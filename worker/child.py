@@ -56,8 +56,8 @@ def _exit_with_worker() -> None:
 def main() -> None:
     for name in STOP_SIGNALS:  # A terminal or a service manager sends them to the whole group.
         signal.signal(name, signal.SIG_IGN)  # The worker decides, and hands the job back.
-    threading.Thread(target=_exit_with_worker, daemon=True).start()
     keep_freed_memory()
+    threading.Thread(target=_exit_with_worker, daemon=True).start()
     settings = Settings.load()
     logs.configure(settings, "child")
     worker: Connection = Connection(int(sys.argv[1]))

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from dsp.memory import keeping_huge_blocks
 from dsp.models import ModelError, cause_of, whisper_endpoint, whisper_model_name
 from dsp.progress import Progress, no_progress, part
 from dsp.result import Result, Segment
@@ -46,12 +47,9 @@ def transcribe(
     ]
     said: dict[Window, _Said] = {}
     if windows:
-        recogniser = load_recogniser(len(windows))
-        said = _hear_all(recogniser, windows, language, part(progress, 0, 0.95))
-        # A short window is often taken for another language, and then translated, so all of them vote.
-        language = language or _main_language(said)
-        strays = [window for window in windows if said[window].language not in (language, None)]
-        said |= _hear_all(recogniser, strays, language, part(progress, 0.95, 1))
+        # Each layer of Whisper's encoder takes 70 MB or more, and clearing new pages would be a third of its time.
+        with keeping_huge_blocks():
+            said, language = _in_one_language(load_recogniser(len(windows)), windows, language, progress)
     lines = [
         Line.of(window.talker, sentence)
         for window in windows
@@ -89,38 +87,56 @@ def _as_model_error() -> Iterator[None]:
         ) from error
 
 
+def _in_one_language(
+    recogniser: Recogniser, windows: Sequence[Window], language: str | None, progress: Progress
+) -> tuple[dict[Window, _Said], str | None]:
+    said = _hear_all(recogniser, windows, language, part(progress, 0, 0.95))
+    # A short window is often taken for another language, and then translated, so all of them vote.
+    language = language or _main_language(said)
+    strays = [window for window in windows if said[window].language not in (language, None)]
+    return said | _hear_all(recogniser, strays, language, part(progress, 0.95, 1)), language
+
+
 def _hear_all(
     recogniser: Recogniser, windows: Sequence[Window], language: str | None, progress: Progress
 ) -> dict[Window, _Said]:
     pool = ThreadPoolExecutor(recogniser.lanes)
     said: dict[Window, _Said] = {}
     try:
-        # The longest first, so that the lanes end together.
+        # The longest first, so that the lanes end together, and so do the windows of a batch.
         ordered = sorted(windows, key=lambda window: -window.seconds)
-        for window, future in [(window, pool.submit(_hear, recogniser, window, language)) for window in ordered]:
+        batches = [ordered[first : first + recogniser.batch] for first in range(0, len(ordered), recogniser.batch)]
+        for future in [pool.submit(_hear, recogniser, batch, language) for batch in batches]:
             while wait([future], _TICK_S).not_done:
                 progress(len(said) / len(windows))
             with _as_model_error():
-                said[window] = future.result()
+                said |= future.result()
             progress(len(said) / len(windows))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
     return said
 
 
-def _hear(recogniser: Recogniser, window: Window, language: str | None) -> _Said:
-    sound, several = window.sound(), len(window.utterances) > 1
-    worthwhile = sound.any() and (recogniser.times_words or not several)
-    heard = recogniser.hear(sound, language) if worthwhile else Heard([], None)
-    if several and not recogniser.times_words:
-        apart = [_hear(recogniser, window.holding(utterance), language) for utterance in window.utterances]
+def _hear(recogniser: Recogniser, windows: Sequence[Window], language: str | None) -> dict[Window, _Said]:
+    sounds = {one: sound for one in windows if not _needs_parting(recogniser, one) and (sound := one.sound()).any()}
+    heard = dict(zip(sounds, recogniser.hear(list(sounds.values()), language), strict=True))
+    return {window: _completed(recogniser, window, heard.get(window, Heard([], None)), language) for window in windows}
+
+
+def _needs_parting(recogniser: Recogniser, window: Window) -> bool:
+    return len(window.utterances) > 1 and not recogniser.times_words
+
+
+def _completed(recogniser: Recogniser, window: Window, heard: Heard, language: str | None) -> _Said:
+    if _needs_parting(recogniser, window):
+        apart = list(_hear(recogniser, [window.holding(one) for one in window.utterances], language).values())
         return _Said({one: words for said in apart for one, words in said.words.items()}, apart[0].language)
     words = window.placed(heard.words)
     # Whisper may stop at a pause, or pass over an utterance. Those are heard again without the others.
     missed = [one for one in window.utterances if len(words[one]) < _FEWEST_WORDS_PER_S * one.speaking_s]
     if heard.words and (rest := missed[1:] if len(missed) == len(words) else missed):
-        for utterance, again in _hear(recogniser, window.holding(*rest), heard.language).words.items():
-            words[utterance] = max(words[utterance], again, key=len)
+        (again,) = _hear(recogniser, [window.holding(*rest)], heard.language).values()
+        words |= {one: max(words[one], again.words[one], key=len) for one in rest}
     return _Said(words, heard.language)
 
 

@@ -38,13 +38,16 @@ class _Answer(BaseModel):
 
 
 class Remote:
-    lanes = 4
+    lanes, batch = 4, 1
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint, self.times_words = endpoint, True
         self._format: dict[str, Any] = _WITH_TIMES
 
-    def hear(self, sound: np.ndarray, language: str | None) -> Heard:
+    def hear(self, sounds: Sequence[np.ndarray], language: str | None) -> list[Heard]:
+        return [self._hear_one(sound, language) for sound in sounds]
+
+    def _hear_one(self, sound: np.ndarray, language: str | None) -> Heard:
         wav = io.BytesIO()
         soundfile.write(wav, sound, BASE_RATE, "PCM_16", format="WAV")
         fields = {"model": self._endpoint.model} | ({"language": language} if language else {})

@@ -1,5 +1,6 @@
 """What a recogniser takes and gives."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -19,9 +20,11 @@ class Heard(NamedTuple):
 class Recogniser(Protocol):
     lanes: int
     """How many threads should call `hear` at once."""
+    batch: int
+    """How many sounds each call should bring."""
     times_words: bool
     """Otherwise it merely spreads them over the sound. An endpoint learns this from its first answer."""
 
-    def hear(self, sound: np.ndarray, language: str | None) -> Heard:
-        """`sound` is at most 30 s of mono at 16 kHz. Without a `language`, it is detected."""
+    def hear(self, sounds: Sequence[np.ndarray], language: str | None) -> list[Heard]:
+        """Each sound is at most 30 s of mono at 16 kHz. Without a `language`, each one's is detected."""
         ...

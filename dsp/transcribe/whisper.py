@@ -1,7 +1,7 @@
 """Whisper (Radford et al. 2022) on this machine, by faster-whisper."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -18,16 +18,20 @@ from dsp.transcribe.recogniser import UNSPACED_LANGUAGES, Heard
 from dsp.transcribe.weights import whisper_folder
 from dsp.transcript import Word
 
-# Windows side by side use the cores better than threads within one, but each takes memory.
-_MOST_LANES = 4
+# Windows side by side use the cores better than threads within one, and windows decoded in one batch share each pass
+# through the weights. But each window under way takes memory.
+_MOST_AT_ONCE = 4
 # Whisper's own test for sound without speech, but that its 0.6 lets cries and sneezes through.
 _NO_SPEECH_PROBABILITY, _UNSURE_LOG_PROBABILITY = 0.5, -1.0
 # Whisper's own test for a loop, how well the text compresses, takes any Hindi or Thai for one.
 _REPEATS, _SHORTEST_LOOP_LETTERS = re.compile(r"(.+?)\1{4,}"), 40
 # The decoder stops here. Half a minute in a script that is spelt byte by byte takes more.
 _MOST_TOKENS, _SHORTEST_HALVED_S = 224, 4
-# Greedy decoding is a quarter faster than three beams, for half a point of word errors, so beams only break loops.
-_AGAINST_LOOPS = {"beam_size": 3, "no_repeat_ngram_size": 6}
+# Three beams make a tenth fewer errors than one, for a twentieth more time.
+_BEAMS = 3
+_AGAINST_LOOPS = {"no_repeat_ngram_size": 6}
+
+_view = ctranslate2.StorageView.from_array
 
 
 class Whisper:
@@ -36,7 +40,8 @@ class Whisper:
     times_words = True
 
     def __init__(self, name: str, *, windows: int) -> None:
-        self.lanes = min(thread_count(), windows, _MOST_LANES)
+        self.lanes = min(thread_count(), windows, _MOST_AT_ONCE)
+        self.batch = min(_MOST_AT_ONCE, windows) // self.lanes
         folder, threads = str(whisper_folder(name)), thread_count() // self.lanes
         if ctranslate2.get_cuda_device_count():
             with suppress(RuntimeError):  # A GPU shows even where CUDA's libraries are missing, or it is full.
@@ -45,49 +50,62 @@ class Whisper:
                 return
         self._model = WhisperModel(folder, "cpu", compute_type="auto", cpu_threads=threads, num_workers=self.lanes)
 
-    def hear(self, sound: np.ndarray, language: str | None) -> Heard:
-        encoded, multilingual = self._encoded(sound), self._model.model.is_multilingual
-        if not multilingual and language not in (None, "en"):
+    def hear(self, sounds: Sequence[np.ndarray], language: str | None) -> list[Heard]:
+        if not self._model.model.is_multilingual and language not in (None, "en"):
             raise ValueError("this model knows only English")
-        language = language or (
-            self._model.model.detect_language(encoded)[0][0][0].strip("<|>") if multilingual else "en"
-        )
-        tokenizer = Tokenizer(self._model.hf_tokenizer, multilingual, "transcribe", language)
-        tokens = self._decoded(encoded, tokenizer, beam_size=1)
+        # One at a time: in the encoder, a batch would only multiply the memory.
+        encoded = [self._encoded(sound) for sound in sounds]
+        tokenizers = [self._tokenizer(one, language) for one in encoded]
+        decoded = self._decoded(encoded, tokenizers) if sounds else []
+        return list(map(self._timed, sounds, encoded, tokenizers, decoded))
+
+    def _tokenizer(self, encoded: np.ndarray, language: str | None) -> Tokenizer:
+        multilingual = self._model.model.is_multilingual
+        if multilingual and not language:
+            language = self._model.model.detect_language(_view(encoded))[0][0][0].strip("<|>")
+        return Tokenizer(self._model.hf_tokenizer, multilingual, "transcribe", language)
+
+    def _timed(self, sound: np.ndarray, encoded: np.ndarray, tokenizer: Tokenizer, tokens: list[int]) -> Heard:
+        language = tokenizer.language_code
         if any(len(run[0]) >= _SHORTEST_LOOP_LETTERS for run in _REPEATS.finditer(tokenizer.decode(tokens))):
-            tokens = self._decoded(encoded, tokenizer, **_AGAINST_LOOPS)
+            (tokens,) = self._decoded([encoded], [tokenizer], **_AGAINST_LOOPS)
         elif len(tokens) >= _MOST_TOKENS and len(sound) > _SHORTEST_HALVED_S * BASE_RATE:
             return self._hear_halves(sound, language)
         if not tokens:
             return Heard([], None)
         frames = len(sound) // self._model.feature_extractor.hop_length
-        pieces = self._model.find_alignment(tokenizer, [tokens], encoded, frames)[0]
+        pieces = self._model.find_alignment(tokenizer, [tokens], _view(encoded), frames)[0]
         return Heard(_words(pieces, spaced=language not in UNSPACED_LANGUAGES), language)
 
     def _hear_halves(self, sound: np.ndarray, language: str) -> Heard:
         seconds = len(sound) / BASE_RATE
         cut_s = quietest_moment(MemorySignal(sound[None]), BASE_RATE, 0.35 * seconds, 0.65 * seconds)
-        first, second = (self.hear(half, language).words for half in np.split(sound, [round(cut_s * BASE_RATE)]))
+        first, second = (half.words for half in self.hear(np.split(sound, [round(cut_s * BASE_RATE)]), language))
         later = [Word(start=word.start + cut_s, end=word.end + cut_s, text=word.text) for word in second]
         return Heard(first + later, language)
 
-    def _encoded(self, sound: np.ndarray) -> ctranslate2.StorageView:
+    def _encoded(self, sound: np.ndarray) -> np.ndarray:
         extractor = self._model.feature_extractor
         padded = np.pad(sound, (0, max(extractor.n_samples - len(sound), 0)))
-        return self._model.encode(extractor(padded)[:, : extractor.nb_max_frames])
+        features = np.ascontiguousarray(extractor(padded)[None, :, : extractor.nb_max_frames])
+        return np.array(self._model.model.encode(_view(features), to_cpu=True))
 
-    def _decoded(self, encoded: ctranslate2.StorageView, tokenizer: Tokenizer, **settings: int) -> list[int]:
-        (best,) = self._model.model.generate(
-            encoded,
-            [[*tokenizer.sot_sequence, tokenizer.no_timestamps]],
+    def _decoded(self, encoded: list[np.ndarray], tokenizers: list[Tokenizer], **settings: int) -> list[list[int]]:
+        results = self._model.model.generate(
+            _view(np.concatenate(encoded)),
+            [[*tokenizer.sot_sequence, tokenizer.no_timestamps] for tokenizer in tokenizers],
+            beam_size=_BEAMS,
             max_length=2 * _MOST_TOKENS,  # CTranslate2 keeps half for a prompt.
             return_scores=True,
             return_no_speech_prob=True,
             **settings,
         )
-        if best.no_speech_prob > _NO_SPEECH_PROBABILITY and best.scores[0] < _UNSURE_LOG_PROBABILITY:
-            return []
-        return [token for token in best.sequences_ids[0] if token < tokenizer.eot]
+        return [
+            []
+            if best.no_speech_prob > _NO_SPEECH_PROBABILITY and best.scores[0] < _UNSURE_LOG_PROBABILITY
+            else [token for token in best.sequences_ids[0] if token < tokenizers[0].eot]
+            for best in results
+        ]
 
 
 def _words(pieces: Iterable[Mapping[str, Any]], *, spaced: bool) -> list[Word]:

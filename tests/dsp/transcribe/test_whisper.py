@@ -46,9 +46,21 @@ def test_a_converted_folder_is_used_as_it_is_even_beside_a_gpu_that_does_not_wor
     monkeypatch.setenv("UNMINGLE_WHISPER_MODEL", str(whisper_folder(whisper_model_name())))
     monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: 1)
 
-    heard = load_recogniser().hear(sentences(0)[0], None)
+    (heard,) = load_recogniser().hear(sentences(0)[:1], None)
 
     assert [bare(word.text)[0] for word in heard.words] == bare(TRUTH["b-format"]["talkers"][0]["turns"][0]["text"])
+
+
+@pytest.mark.slow
+def test_each_sound_of_a_batch_gets_its_own_words_and_times():
+    noise = np.random.default_rng(0).normal(0, 0.1, 48000).astype(np.float32)
+    late = np.concatenate([np.zeros(32000, np.float32), sentences(1)[0]])
+    said = [bare(talker["turns"][0]["text"])[:5] for talker in TRUTH["b-format"]["talkers"]]
+
+    first, nothing, second = load_recogniser().hear([sentences(0)[0], noise, late], "en")
+
+    assert [[bare(word.text)[0] for word in heard.words[:5]] for heard in (first, second)] == said[:2]
+    assert nothing.words == [] and first.words[0].end < 1 and 2 < second.words[0].end < 3
 
 
 @pytest.mark.slow
@@ -57,7 +69,7 @@ def test_more_words_than_the_decoder_holds_are_heard_in_halves(monkeypatch):
     first, second = sentences(0)[:2]
     said = [bare(turn["text"]) for turn in TRUTH["b-format"]["talkers"][0]["turns"]]
 
-    words = load_recogniser().hear(np.concatenate([first, np.zeros(8000, np.float32), second]), "en").words
+    words = load_recogniser().hear([np.concatenate([first, np.zeros(8000, np.float32), second])], "en")[0].words
 
     found = [bare(word.text)[0] for word in words]
     assert (found[: len(said[0]) + 4], found[-3:]) == (said[0] + said[1][:4], said[1][-3:])
