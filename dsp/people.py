@@ -1,8 +1,10 @@
 """Known people: their voiceprints, and giving their names to a result's talkers."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,12 +23,15 @@ _LONGEST_SAMPLE_S = 120
 # Frames this far below the loud ones are pauses.
 _FRAME_SAMPLES, _PAUSE_DB = BASE_RATE // 50, 30
 
-# How alike two strangers are, where there are no others to compare with.
-_STRANGERS_SIMILARITY = 0.15
+TRACK_WEIGHT = 0.85
+"""Separation leaves its mark on every track, so any two are more alike, by this ratio, than a track and a sample."""
+# A likeness is measured against the next few, and against this if they are lower or missing: one stranger in twenty
+# comes about so near.
+_NEXT_ALIKE, _NEAR_STRANGERS_SIMILARITY = 3, 0.3
 # The score at which a talker is as likely a given person as a stranger, and the step that changes those odds by e.
-# `python -m benchmarks.naming --fit` finds both.
-_EVEN_SCORE, _SCORE_STEP = 0.35, 0.02
-_LEAST_CONFIDENCE = 0.8
+# `python -m benchmarks.naming --fit` finds both, and `TRACK_WEIGHT`.
+_EVEN_SCORE, _SCORE_STEP = 0.25, 0.02
+_LEAST_CONFIDENCE = 0.99
 # Two results' talkers are one person if they mostly speak at the same times, and clearly more so than with any other.
 _LEAST_AGREEMENT, _CLEAR_LEAD = 0.5, 0.1
 _MOST_LISTED = 10
@@ -34,7 +39,10 @@ _MOST_LISTED = 10
 
 @dataclass(frozen=True)
 class Voiceprint:
-    """Biometric data. `vector` is little-endian float32, and means something only to the model that made it."""
+    """Biometric data. `vector` is little-endian float32, and means something only to the model that made it.
+
+    Its length is how much a likeness to it counts.
+    """
 
     model: str
     vector: bytes = field(repr=False)
@@ -52,15 +60,20 @@ class Person:
     voiceprint: Voiceprint
 
 
+class Match(NamedTuple):
+    name: str
+    confidence: float
+
+
 def voiceprint_of_sample(path: Path, *, name: str | None = None) -> Voiceprint:
     """From any audio file in which one person speaks. `name` is what its user calls the file."""
     model, name = _needed_model(), name or path.name
-    return _voiceprint(model, read_mono(path, name, seconds=_LONGEST_SAMPLE_S), quoted(name))
+    return _voiceprint(model, read_mono(path, name, seconds=_LONGEST_SAMPLE_S), quoted(name), weight=1)
 
 
 def voiceprint_of_talker(track: Path, result: Result, talker_id: str) -> Voiceprint:
     talker = next(talker for talker in result.talkers if talker.id == talker_id)
-    return _voiceprint(_needed_model(), _speech_of(talker, track), talker_id)
+    return _voiceprint(_needed_model(), _speech_of(talker, track), talker_id, weight=TRACK_WEIGHT)
 
 
 def person_from_file(path: Path) -> Person:
@@ -69,15 +82,15 @@ def person_from_file(path: Path) -> Person:
 
 
 def known_voices(people: Sequence[Person]) -> tuple[np.ndarray, ...]:
-    """One embedding for each person whom the present model can recognise."""
-    return tuple(_embeddings(people).values())
+    """One unit vector for each person whom the present model can recognise."""
+    return tuple(one / np.linalg.norm(one) for one in _embeddings(people).values())
 
 
 def name_talkers(folder: Path, result: Result, people: Sequence[Person]) -> None:
     """Name the unnamed talkers who surely are one of `people`, and warn if any could not be looked for."""
     if not people or not result.talkers:
         return
-    if not (model := voice_model()):
+    if not voice_model():
         result.warnings.append(Notice(code="people_not_named", message=voice_status().detail))
         return
     known = _embeddings(people)
@@ -88,29 +101,40 @@ def name_talkers(folder: Path, result: Result, people: Sequence[Person]) -> None
     unnamed = [talker for talker in result.talkers if not talker.name]
     if not known or not unnamed:
         return
-    speech = (_without_pauses(_speech_of(talker, folder / talker.track)) for talker in unnamed)
-    similarities = np.array([model.embed(samples) for samples in speech]) @ np.array(list(known.values())).T
+    voices = np.array([voice_of(talker, folder / talker.track) for talker in unnamed])
     taken = {talker.name for talker in result.talkers}
-    for talker, row in zip(unnamed, _confidences(similarities), strict=True):
-        name = list(known)[row.argmax()]
-        if row.max() >= _LEAST_CONFIDENCE and name not in taken:
-            talker.name, talker.name_confidence = name, round(float(row.max()), 3)
+    for talker, match in zip(unnamed, matches(voices, known), strict=True):
+        if match and match.name not in taken:
+            talker.name, talker.name_confidence = match
+
+
+def voice_of(talker: Talker, track: Path) -> np.ndarray:
+    return _needed_model().embed(_without_pauses(_speech_of(talker, track)))
+
+
+def matches(voices: np.ndarray, known: Mapping[str, np.ndarray]) -> list[Match | None]:
+    """Who each of one recording's `voices` surely is, if anyone. `known` holds an embedding for each name."""
+    confidences = _confidences(voices @ np.array(list(known.values())).T)
+    best = [Match(list(known)[row.argmax()], round(float(row.max()), 3)) for row in confidences]
+    return [match if match.confidence >= _LEAST_CONFIDENCE else None for match in best]
 
 
 def scores(similarities: np.ndarray) -> np.ndarray:
-    """How far each talker (row) and person (column) stand out: 0 is as alike as either is to the others, 1 the same.
+    """How far each talker (row) and person (column) stand out: 0 is as alike as either's runners-up, 1 the same.
 
     Children, and people who were all heard through one microphone, are much more alike than others.
     """
-    background = np.maximum(_usual(similarities)[:, None], _usual(similarities.T))
+    background = np.maximum(_runners_up(similarities)[:, None], _runners_up(similarities.T))
     return (similarities - background) / np.maximum(1 - background, 1e-3)
 
 
-def _usual(similarities: np.ndarray) -> np.ndarray:
-    """Each row's median, with that of strangers in place of its highest, which may be the same person."""
-    rows = np.sort(similarities.astype(float))
-    rows[:, -1] = _STRANGERS_SIMILARITY
-    return np.median(rows, axis=1)
+def _runners_up(similarities: np.ndarray) -> np.ndarray:
+    """The mean of each row's highest but the very highest, which may be the same person.
+
+    A mean over the whole row would not do: among many adults, any child stands out as like another.
+    """
+    others = np.pad(np.sort(similarities.astype(float))[:, :-1], ((0, 0), (_NEXT_ALIKE, 0)))
+    return np.maximum(others[:, -_NEXT_ALIKE:], _NEAR_STRANGERS_SIMILARITY).mean(axis=1)
 
 
 def _confidences(similarities: np.ndarray) -> np.ndarray:
@@ -147,23 +171,24 @@ def _needed_model() -> VoiceModel:
 
 
 def _embeddings(people: Sequence[Person]) -> dict[str, np.ndarray]:
-    """By name, the mean of the voiceprints that the present model made."""
+    """By name, the mean direction and length of the voiceprints that the present model made."""
     model = voice_model() if people else None
-    sums: dict[str, np.ndarray] = {}
+    kept: dict[str, list[np.ndarray]] = defaultdict(list)
     for person in people:
         if model and person.voiceprint.model == model.name:
-            sums[person.name] = sums.get(person.name, 0) + person.voiceprint.embedding
-    return {name: total / np.linalg.norm(total) for name, total in sums.items()}
+            kept[person.name].append(person.voiceprint.embedding)
+    sums = {name: np.sum(own, axis=0) for name, own in kept.items()}
+    return {name: one * np.linalg.norm(kept[name], axis=1).mean() / np.linalg.norm(one) for name, one in sums.items()}
 
 
-def _voiceprint(model: VoiceModel, samples: np.ndarray, source: str) -> Voiceprint:
+def _voiceprint(model: VoiceModel, samples: np.ndarray, source: str, *, weight: float) -> Voiceprint:
     speech = _without_pauses(samples)
     if (seconds := len(speech) / BASE_RATE) < _SHORTEST_SPEECH_S:
         raise InputError(
             "too_little_speech",
             f"{source} has {seconds:.1f} s of speech, but a voice needs {_SHORTEST_SPEECH_S:.0f} s, and 10 s is best",
         )
-    return Voiceprint(model.name, model.embed(speech).astype("<f4").tobytes())
+    return Voiceprint(model.name, (weight * model.embed(speech)).astype("<f4").tobytes())
 
 
 def _speech_of(talker: Talker, track: Path) -> np.ndarray:

@@ -10,6 +10,7 @@ from dsp.people import (
     Person,
     carried_names,
     known_voices,
+    matches,
     name_talkers,
     person_from_file,
     scores,
@@ -138,13 +139,26 @@ def test_the_command_line_names_by_the_samples_stem(with_voice_model, tmp_path):
     assert names(stored(tmp_path / "out")) == ["Jöhn" if name == "John" else None for name in IN_TRIANGLE]
 
 
-def test_a_likeness_counts_for_less_among_people_who_are_all_alike():
-    def score(background):
-        similarities = np.full((3, 9), 0.1)
-        similarities[:, 0] = 0.55, background, background
+def test_a_likeness_counts_for_less_among_a_few_who_are_all_alike():
+    def score(runners_up):
+        similarities = np.full((2, 20), 0.1)
+        similarities[0, :4] = 0.65, runners_up, runners_up, runners_up
         return scores(similarities)[0, 0]
 
-    assert (score(0.1), score(0.4)) == pytest.approx((0.5, 0.25))
+    assert (score(0.1), score(0.5)) == pytest.approx((0.5, 0.3))
+
+
+def test_a_voice_kept_from_a_track_needs_a_closer_likeness_than_a_sample(meeting, with_voice_model):
+    def recognised(voiceprint, cosine):
+        (own,) = known_voices([Person("John", voiceprint)])
+        aside = np.roll(own, 1) - own * (np.roll(own, 1) @ own)
+        voice = cosine * own + np.sqrt(1 - cosine**2) * aside / np.linalg.norm(aside)
+        return matches(voice[None], {"John": voiceprint.embedding}) != [None]
+
+    kept = voiceprint_of_talker(meeting / "talker-1.wav", stored(meeting), "talker-1")
+
+    assert [recognised(person("John").voiceprint, cosine) for cosine in (0.5, 0.6)] == [False, True]
+    assert [recognised(kept, cosine) for cosine in (0.6, 0.7)] == [False, True]
 
 
 ANNA, BEN = [(0, 10), (20, 30)], [(8, 19), (31, 40)]
