@@ -2,12 +2,14 @@
 
     python -m benchmarks.transcripts MEETINGS_DIR... [--simulate LIBRISPEECH_DIR]
 
-A meeting is NAME.wav with its true words in NAME.seglst.json. The first channel is cut by NAME.rttm, which should come
-from a diarizer that heard only that channel. --simulate first writes meetings into the folders, with the true turns as
-their RTTM: a perfect diarizer. The figure is cpWER (Watanabe et al. 2020), in lower case and without punctuation.
+A meeting is NAME.wav with its true words in NAME.seglst.json, and --simulate first writes some into the folders.
+`first-channel` is cut by the speakers in NAME.rttm. Where that is missing, the diarizer senko writes it, from the first
+channel. `true-turns` is the first channel cut by a perfect diarizer. The figure is cpWER (Watanabe et al. 2020), in
+lower case and without punctuation.
 """
 
 import argparse
+import functools
 import json
 import re
 import shlex
@@ -16,9 +18,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
+import soxr
 from scipy.optimize import linear_sum_assignment
 
 from benchmarks.librispeech import Corpus, worded_meeting
@@ -27,6 +31,7 @@ from benchmarks.quality import MEETING_TALKERS
 from benchmarks.scenes import ARRAYS, FORMATS
 from dsp.arrays import MicArray
 from dsp.result import Result, Segment, Talker
+from dsp.separation import BASE_RATE
 from dsp.transcribe import transcribe
 
 Said = Iterable[tuple[str | None, str]]
@@ -67,16 +72,42 @@ def separated(meeting: Path, folder: Path, flags: str) -> tuple[Said, Sequence[f
 
 
 def first_channel(meeting: Path, folder: Path, _: str) -> tuple[Said, Sequence[float]]:
+    mono, rttm = _write_first_channel(meeting, folder), meeting.with_suffix(".rttm")
+    if not rttm.exists():
+        found = _senko().diarize(str(mono), generate_colors=False)["merged_segments"]
+        line = "SPEAKER meeting 1 {start:.3f} {seconds:.3f} <NA> <NA> {speaker} <NA> <NA>\n"
+        rttm.write_text("".join(line.format(**turn, seconds=turn["end"] - turn["start"]) for turn in found))
+    rows = map(str.split, rttm.read_text().splitlines())
+    return _in_turns(mono, [(row[7], float(row[3]), float(row[3]) + float(row[4])) for row in rows]), ()
+
+
+def true_turns(meeting: Path, folder: Path, _: str) -> tuple[Said, Sequence[float]]:
+    entries = json.loads(meeting.with_suffix(".seglst.json").read_bytes())
+    turns = [(str(entry["speaker"]), entry["start_time"], entry["end_time"]) for entry in entries]
+    return _in_turns(_write_first_channel(meeting, folder), turns), ()
+
+
+@functools.cache
+def _senko() -> Any:
+    import senko
+
+    return senko.Diarizer(device="cpu", warmup=False)
+
+
+def _write_first_channel(meeting: Path, folder: Path) -> Path:
     sound, rate = soundfile.read(meeting, dtype="float32")
-    soundfile.write(folder / "first.wav", sound[:, 0], rate, "FLOAT")
-    turns = defaultdict(list)
-    for fields in map(str.split, meeting.with_suffix(".rttm").read_text().splitlines()):
-        turns[fields[7]].append((float(fields[3]), float(fields[3]) + float(fields[4])))
-    talkers = [
-        Talker.model_construct(id=name, track="first.wav", segments=[Segment(start=a, end=b) for a, b in sorted(spans)])
-        for name, spans in turns.items()
-    ]
-    return [(line.talker, line.text) for line in transcribe(folder, Result.model_construct(talkers=talkers)).lines], ()
+    first = soxr.resample(sound[:, 0], rate, BASE_RATE)
+    soundfile.write(path := folder / "first.wav", first * (0.9 / np.abs(first).max()), BASE_RATE, "PCM_16")
+    return path
+
+
+def _in_turns(mono: Path, turns: Iterable[tuple[str, float, float]]) -> Said:
+    """By the product's own transcription, so that only the sound and the speakers differ."""
+    segments = defaultdict(list)
+    for name, start, end in sorted(turns):
+        segments[name].append(Segment(start=start, end=end))
+    talkers = [Talker.model_construct(id=name, track=mono.name, segments=own) for name, own in segments.items()]
+    return [(line.talker, line.text) for line in transcribe(mono.parent, Result.model_construct(talkers=talkers)).lines]
 
 
 def simulate(corpus: Corpus, folder: Path, array: MicArray, count: int, seconds: float) -> None:
@@ -86,13 +117,12 @@ def simulate(corpus: Corpus, folder: Path, array: MicArray, count: int, seconds:
         talkers = MEETING_TALKERS[number % len(MEETING_TALKERS)]
         scene, said = worded_meeting(corpus, array, talkers, rng, seconds=seconds)
         meeting = scene.write(folder / f"{number}.wav")
-        entries = [{"speaker": talker, "start_time": span.start, "words": words} for talker, span, words in said]
+        entries = [{"speaker": who, "start_time": a, "end_time": b, "words": words} for who, (a, b), words in said]
         meeting.with_suffix(".seglst.json").write_text(json.dumps(entries))
-        lines = (f"SPEAKER {number} 1 {a:.3f} {b - a:.3f} <NA> <NA> {talker} <NA> <NA>\n" for talker, (a, b), _ in said)
-        meeting.with_suffix(".rttm").write_text("".join(lines))
+        meeting.with_suffix(".rttm").unlink(missing_ok=True)
 
 
-SYSTEMS = {"unmingle": separated, "first-channel": first_channel}
+SYSTEMS = {"unmingle": separated, "first-channel": first_channel, "true-turns": true_turns}
 
 
 def main() -> None:
