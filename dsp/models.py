@@ -138,8 +138,9 @@ def check_transcription() -> None:
     if not whisper_endpoint() and not find_spec("faster_whisper"):
         raise InputError(
             "transcription_unavailable",
-            "transcribe needs a recogniser: install unmingle's extra with `uv sync --extra transcribe` or "
-            '`pip install ".[transcribe]"`, or set UNMINGLE_WHISPER_URL to an OpenAI-compatible API',
+            'transcribe needs a recogniser: install unmingle again with its extra (`uv tool install ".[transcribe]"`, '
+            '`uv sync --extra transcribe` or `pip install ".[transcribe]"`), '
+            "or set UNMINGLE_WHISPER_URL to an OpenAI-compatible API",
         )
 
 
