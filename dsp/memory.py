@@ -5,9 +5,8 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -2, -3, -4, -8
-_USUAL_TRIM_BYTES, _USUAL_MOST_MAPPINGS = 2**17, 2**16
-_SPARE_BYTES, _LARGEST_REUSED_BYTES, _HUGE_SPARE_BYTES = 2**26, 2**25, 2**28
+_M_TOP_PAD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -2, -3, -8
+_SPARE_BYTES, _LARGEST_REUSED_BYTES, _HUGE_SPARE_BYTES = 2**26, 2**25, 6 * 2**26
 
 _glibc: ctypes.CDLL | None = None
 
@@ -27,14 +26,15 @@ def keep_freed_memory() -> None:
 
 @contextmanager
 def keeping_huge_blocks() -> Iterator[None]:
-    """After `keep_freed_memory`, reuse blocks of any size for a while, and then give back all that is free."""
+    """After `keep_freed_memory`, keep room for blocks of 100 MB or so for a while, then give back all that is free.
+
+    Blocks that do not fit are still mapped. Forbidding that lets the heap's holes grow to a gigabyte.
+    """
     if _glibc:
-        _glibc.mallopt(_M_MMAP_MAX, 0)
-        _glibc.mallopt(_M_TRIM_THRESHOLD, _HUGE_SPARE_BYTES)
+        _glibc.mallopt(_M_TOP_PAD, _HUGE_SPARE_BYTES)
     try:
         yield
     finally:
         if _glibc:
-            _glibc.mallopt(_M_MMAP_MAX, _USUAL_MOST_MAPPINGS)
-            _glibc.mallopt(_M_TRIM_THRESHOLD, _USUAL_TRIM_BYTES)
+            _glibc.mallopt(_M_TOP_PAD, _SPARE_BYTES)
             _glibc.malloc_trim(0)
