@@ -147,7 +147,7 @@ def check_transcription() -> None:
 def cause_of(error: BaseException) -> str:
     """One line. The hub's client wraps the telling error in general advice."""
     error = error.__cause__ or error
-    return str(error).strip().partition("\n")[0].rstrip(".")[:200] or type(error).__name__
+    return str(error).strip().partition("\n")[0].rstrip(".").removesuffix(": None")[:200] or type(error).__name__
 
 
 def _setting(variable: str) -> str:

@@ -152,6 +152,8 @@ def _sentences(words: list[Word]) -> Iterator[list[Word]]:
     first = 0
     for count, word in enumerate(words, 1):
         text = word.text.strip().rstrip(_CLOSING_MARKS).lower()
-        if count == len(words) or (text.endswith(_SENTENCE_ENDS) and text not in _TITLES):
+        last = count == len(words)
+        abbreviated = text in _TITLES or (text.endswith(".") and not last and words[count].text.strip()[:1].islower())
+        if last or (text.endswith(_SENTENCE_ENDS) and not abbreviated):
             yield words[first:count]
             first = count

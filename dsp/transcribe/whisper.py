@@ -63,6 +63,8 @@ class Whisper:
         multilingual = self._model.model.is_multilingual
         if multilingual and not language:
             language = self._model.model.detect_language(_view(encoded))[0][0][0].strip("<|>")
+        if multilingual and self._model.hf_tokenizer.token_to_id(f"<|{language}|>") is None:
+            raise ValueError(f"this model does not know the language {language!r}")
         return Tokenizer(self._model.hf_tokenizer, multilingual, "transcribe", language)
 
     def _timed(self, sound: np.ndarray, encoded: np.ndarray, tokenizer: Tokenizer, tokens: list[int]) -> Heard:

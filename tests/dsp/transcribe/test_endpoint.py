@@ -137,6 +137,7 @@ def test_a_window_taken_for_another_language_is_heard_again_in_the_main_one(endp
     ("text", "words", "lines"),
     [
         ('Ask Dr. Lee. "Why?" he said', "Ask Dr Lee Why he said", ["Ask Dr. Lee.", '"Why?"', "he said"]),
+        ("At 3 p.m. today. Yes", "At 3 p.m. today Yes", ["At 3 p.m. today.", "Yes"]),
         ("你好。再见！", "你 好 再 见", ["你好。", "再见！"]),
         ("It's 5% flour-fat.", "It's 5 flour fat", ["It's 5% flour-fat."]),
     ],

@@ -64,6 +64,12 @@ def test_each_sound_of_a_batch_gets_its_own_words_and_times():
 
 
 @pytest.mark.slow
+def test_a_language_that_only_later_models_know_is_explained():
+    with pytest.raises(ValueError, match="does not know the language 'yue'"):
+        load_recogniser().hear(sentences(0)[:1], "yue")
+
+
+@pytest.mark.slow
 def test_more_words_than_the_decoder_holds_are_heard_in_halves(monkeypatch):
     monkeypatch.setattr(whisper, "_MOST_TOKENS", 18)
     first, second = sentences(0)[:2]
