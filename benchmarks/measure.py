@@ -27,26 +27,31 @@ class Refused(Exception):
 class Cost:
     seconds: float = 0.0
     peak_mb: float = 0.0
+    cpu_seconds: float = 0.0
 
 
 @contextmanager
-def watching(*pids: int) -> Iterator[Cost]:
-    """The block's wall time, and the highest sum of resident memory of these processes and their descendants."""
+def watching(*pids: int, sampled: bool = True) -> Iterator[Cost]:
+    """The block's wall time, and the highest sum of resident memory of these processes and their descendants.
+
+    Processor time is theirs and our own, since we may be their client. Unless `sampled`, memory is read at the end.
+    """
     cost, done = Cost(), threading.Event()
 
     def sample() -> None:
+        if not sampled:
+            done.wait()
+            cost.peak_mb = sum(map(_resident_mb, _family(pids)))
         while not done.is_set():
-            family = []
-            for pid in pids:
-                with suppress(psutil.Error):
-                    family += [parent := psutil.Process(pid), *parent.children(recursive=True)]
+            family = _family(pids)
             for _ in range(SAMPLES_PER_LISTING):
                 cost.peak_mb = max(cost.peak_mb, sum(map(_resident_mb, family)))
                 if done.wait(SAMPLE_EVERY_S):
-                    return
+                    break
+        cost.cpu_seconds -= time.thread_time()
 
     sampler = threading.Thread(target=sample)
-    start = time.perf_counter()
+    cpu_before, start = _cpu_seconds(pids), time.perf_counter()
     sampler.start()
     try:
         yield cost
@@ -54,6 +59,7 @@ def watching(*pids: int) -> Iterator[Cost]:
         cost.seconds = time.perf_counter() - start
         done.set()
         sampler.join()
+        cost.cpu_seconds += _cpu_seconds(pids) - cpu_before
 
 
 def run(words: Sequence[object]) -> tuple[Cost, str]:
@@ -79,6 +85,23 @@ def print_head(title: str, columns: Sequence[str], *, note: str = "") -> None:
 
 def print_row(cells: Iterable[str]) -> None:
     print("|", " | ".join(cells), "|", flush=True)
+
+
+def _family(pids: Iterable[int]) -> list[psutil.Process]:
+    family = []
+    for pid in pids:
+        with suppress(psutil.Error):
+            family += [parent := psutil.Process(pid), *parent.children(recursive=True)]
+    return family
+
+
+def _cpu_seconds(pids: Iterable[int]) -> float:
+    """A process that has ended counts with its parent."""
+    total = 0.0
+    for process in [psutil.Process(), *_family(pids)]:
+        with suppress(psutil.Error):
+            total += sum(process.cpu_times()[:4])
+    return total
 
 
 def _resident_mb(process: psutil.Process) -> float:

@@ -1,13 +1,12 @@
 """The section on editing and mixing a finished result."""
 
-import tempfile
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
 from benchmarks.measure import UNMINGLE, Cost, run
 from benchmarks.speed.inputs import Inputs
-from benchmarks.speed.local import Rows, repeats, whole_process
+from benchmarks.speed.local import Rows, whole_process
 from dsp.edits.stored import stored_result
 from dsp.result import Result
 
@@ -32,21 +31,18 @@ def edits(inputs: Inputs) -> Rows:
 
     Each is a whole `unmingle edit` process, which also writes all tracks again.
     """
-    with tempfile.TemporaryDirectory() as folder:
 
-        @cache
-        def result(seconds: int, rate: int) -> Path:
-            out = Path(folder, f"{seconds}-{rate}")
-            run(
-                [UNMINGLE, "separate", inputs.recording(seconds), "--format=ambix", "--sample-rate", rate, "--out", out]
-            )
-            return out
+    @cache
+    def result(seconds: int, rate: int) -> Path:
+        out = inputs.new_folder()
+        run([UNMINGLE, "separate", inputs.recording(seconds), "--format=ambix", "--sample-rate", rate, "--out", out])
+        return out
 
-        def edit(name: str, rate: int, seconds: int) -> Cost:
-            source = result(seconds, rate)
-            words = [UNMINGLE, "edit", source, *FLAGS[name](stored_result(source))]
-            return whole_process(lambda out: [*words, "--out", out], repeats(seconds))
+    def edit(name: str, rate: int, seconds: int) -> Cost:
+        source = result(seconds, rate)
+        words = [UNMINGLE, "edit", source, *FLAGS[name](stored_result(source))]
+        return whole_process(lambda out: [*words, "--out", out])
 
-        for rate in (16_000, 48_000):
-            for name in FLAGS:
-                yield f"{name}, {rate // 1000} kHz", partial(edit, name, rate)
+    for rate in (16_000, 48_000):
+        for name in FLAGS:
+            yield f"{name}, {rate // 1000} kHz", partial(edit, name, rate)

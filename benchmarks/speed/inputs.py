@@ -1,8 +1,9 @@
 """The recordings that are timed, made when first wanted."""
 
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,6 +56,8 @@ class Inputs:
     corpus: Corpus
     folder: Path
     seed: int
+    kept: ExitStack = field(default_factory=ExitStack)
+    """Servers and folders that last until their section is over."""
 
     def recording(self, seconds: int, array: str = "b-format") -> Path:
         """A 16 kHz 16-bit WAV file, with each talker's reference beside it."""
@@ -64,6 +67,9 @@ class Inputs:
             self._write(unfinished := path.with_name("unfinished.wav"), seconds, array)
             unfinished.rename(path)
         return path
+
+    def new_folder(self) -> Path:
+        return Path(self.kept.enter_context(tempfile.TemporaryDirectory()))
 
     def references(self, seconds: int) -> list[Path]:
         return sorted(self.recording(seconds).parent.glob("reference-*.flac"))

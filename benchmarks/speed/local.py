@@ -4,21 +4,20 @@ Each yields its rows: a name, and how to time it on a length in seconds. Its doc
 """
 
 import tempfile
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
-from statistics import median
 from typing import Any, get_args
 
 from benchmarks import peers
 from benchmarks.measure import UNMINGLE, Cost, Refused, run
 from benchmarks.scenes import ARRAYS, FORMATS
 from benchmarks.speed import library
-from benchmarks.speed.inputs import ENCODINGS, LONGEST_CLIP_S, Encoding, Inputs
+from benchmarks.speed.inputs import ENCODINGS, Encoding, Inputs
 from dsp.catalog import METHODS
 from dsp.options.scoring import Metric
 
-Rows = Generator[tuple[str, Callable[[int], Cost]], None, None]
+Rows = Iterator[tuple[str, Callable[[int], Cost]]]
 
 AMBIX: dict[str, Any] = {"format": "ambix"}
 # The peers hold everything in memory, at about a gigabyte a minute.
@@ -31,29 +30,15 @@ EXPORTS: dict[str, dict[str, Any]] = {
 }
 
 
-def repeats(seconds: int) -> int:
-    """Short runs are repeated, because chance moves them more, and because the first may compile."""
-    return 3 if seconds <= LONGEST_CLIP_S else 1
-
-
-def typical(measure: Callable[[], Cost], count: int) -> Cost:
-    costs = [measure() for _ in range(count)]
-    return Cost(median(cost.seconds for cost in costs), median(cost.peak_mb for cost in costs))
-
-
-def whole_process(command: Callable[[Path], Sequence[object]], count: int) -> Cost:
+def whole_process(command: Callable[[Path], Sequence[object]]) -> Cost:
     """`command` gives the words that write into a folder."""
-
-    def once() -> Cost:
-        with tempfile.TemporaryDirectory() as folder:
-            return run(command(Path(folder)))[0]
-
-    return typical(once, count)
+    with tempfile.TemporaryDirectory() as folder:
+        return run(command(Path(folder)))[0]
 
 
 def command_line(inputs: Inputs, seconds: int, *, array: str = "b-format", flags: Sequence[object] = ()) -> Cost:
     words = [UNMINGLE, "separate", inputs.recording(seconds, array), "--format", FORMATS[array], *flags]
-    return whole_process(lambda out: [*words, "--out", out], repeats(seconds))
+    return whole_process(lambda out: [*words, "--out", out])
 
 
 def methods(inputs: Inputs) -> Rows:
@@ -65,7 +50,7 @@ def methods(inputs: Inputs) -> Rows:
     def peer(name: str, array: str, seconds: int) -> Cost:
         if seconds > LONGEST_FOR_PEERS_S:
             raise Refused("too long for its memory")
-        return whole_process(partial(peers.command, name, inputs.recording(seconds, array)), repeats(seconds))
+        return whole_process(partial(peers.command, name, inputs.recording(seconds, array)))
 
     for array in ARRAYS:
         for name in (name for name, method in METHODS.items() if array in method.arrays):
@@ -81,24 +66,22 @@ def metrics(inputs: Inputs) -> Rows:
 
     Each metric includes lining up and pairing the references, which gives SDR, SIR and SAR.
     """
-    with tempfile.TemporaryDirectory() as folder:
 
-        @cache
-        def result(seconds: int) -> Path:
-            out = Path(folder, str(seconds))
-            run([UNMINGLE, "separate", inputs.recording(seconds), "--format", "ambix", "--out", out])
-            return out
+    @cache
+    def result(seconds: int) -> Path:
+        out = inputs.new_folder()
+        run([UNMINGLE, "separate", inputs.recording(seconds), "--format", "ambix", "--out", out])
+        return out
 
-        def score(metric: str | None, seconds: int) -> Cost:
-            voices = inputs.references(seconds) if metric else []
-            arguments = {"out": result(seconds), "references": voices, "metrics": metric or "sdr"}
-            return library.timed(library.scoring, repeats=repeats(seconds), **arguments)
+    def score(metric: str | None, seconds: int) -> Cost:
+        voices = inputs.references(seconds) if metric else []
+        return library.timed(library.scoring, out=result(seconds), references=voices, metrics=metric or "sdr")
 
-        yield "no references", partial(score, None)
-        yield "sdr, sir, sar", partial(score, "sdr,sir,sar")
-        for metric in get_args(Metric):
-            if metric not in ("sdr", "sir", "sar"):
-                yield metric, partial(score, metric)
+    yield "no references", partial(score, None)
+    yield "sdr, sir, sar", partial(score, "sdr,sir,sar")
+    for metric in get_args(Metric):
+        if metric not in ("sdr", "sir", "sar"):
+            yield metric, partial(score, metric)
 
 
 def exports(inputs: Inputs) -> Rows:
@@ -109,7 +92,7 @@ def exports(inputs: Inputs) -> Rows:
 
     def write(options: dict, seconds: int) -> Cost:
         arguments = {"recording": inputs.recording(seconds), "options": AMBIX | options, "stage": "writing"}
-        return library.timed(library.job, repeats=1, **arguments)
+        return library.timed(library.job, **arguments)
 
     for name, options in EXPORTS.items():
         yield f"writing {name}", partial(write, options)
@@ -124,7 +107,7 @@ def formats(inputs: Inputs) -> Rows:
     def read(encoding: Encoding, options: dict, seconds: int) -> Cost:
         with inputs.encoded(seconds, encoding) as path:
             arguments = {"recording": path, "options": options, "stage": "reading"}
-            return library.timed(library.job, repeats=repeats(seconds), **arguments)
+            return library.timed(library.job, **arguments)
 
     for name, encoding in ENCODINGS.items():
         yield name, partial(read, encoding, AMBIX)
@@ -145,4 +128,4 @@ def scaling(inputs: Inputs) -> Rows:
 
 def startup(_: Inputs) -> Rows:
     """Start-up"""
-    yield "unmingle --help", lambda _: whole_process(lambda _: [UNMINGLE, "--help"], 5)
+    yield "unmingle --help", lambda _: whole_process(lambda _: [UNMINGLE, "--help"])
