@@ -1,8 +1,11 @@
 """A suspended child holds its job in `running` for as long as a test likes."""
 
+import pytest
+
 from tests.scenes import SAMPLES
 from tests.support.deployments import is_alive
 from tests.support.programs import eventually
+from worker.runner import _is_worth_warming_ahead
 
 
 def test_a_short_job_passes_a_batch_of_long_ones(start_server, tiny_recording):
@@ -32,3 +35,11 @@ def test_a_job_is_stopped_at_its_time_limit(start_server, tiny_recording):
     job = server.ended(server.submit(tiny_recording))
     assert job["error"] == {"code": "time_limit", "message": "the job ran past its time limit of 2 s"}
     assert not is_alive(child)
+
+
+@pytest.mark.parametrize(
+    ("recording_seconds", "running_seconds", "expected"),
+    [(3600, 0, True), (120, 99, False), (None, 1, False), (None, 99, True)],
+)
+def test_a_second_child_is_warmed_only_beside_a_job_known_to_be_long(recording_seconds, running_seconds, expected):
+    assert _is_worth_warming_ahead(recording_seconds, running_seconds) == expected
