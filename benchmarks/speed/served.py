@@ -109,7 +109,9 @@ def _submit(server: Deployment, recording: Path) -> Cost:
     os.environ["UNMINGLE_API_KEY"] = server.key or ""
     # Without --delete, a second run would only fetch the first one's result.
     words = [UNMINGLE, "submit", recording, "--server", server.url, "--format", "ambix", "--delete"]
-    return whole_process(lambda out: [*words, "--out", out])
+    with watched(server, sampled=False) as with_server:
+        cost = whole_process(lambda out: [*words, "--out", out])
+    return Cost(cost.seconds, cost.peak_mb, with_server.cpu_seconds)
 
 
 def _run_jobs(server: Deployment, recording: Path, count: int) -> list[str]:
