@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from dsp.separate.kernels import gathering
-from dsp.separate.kernels.gaussian import POWER_FLOOR, step_powers, sweep, wiener
+from dsp.separate.kernels.gaussian import step_levels, step_powers, sweep, wiener
 from dsp.separate.kernels.hermitian import packed, unpacked
-from dsp.separate.kernels.lanes import WIDTH, as_channels, grouped, to_lanes
+from dsp.separate.kernels.lanes import WIDTH, aligned, as_channels, by_group, to_lanes, unset
 from dsp.separate.kernels.wpe import DELAY_FRAMES, dereverberate
 from dsp.separate.microphones import Microphones
 
@@ -25,8 +25,6 @@ _SENSOR_NOISE, _MISMATCH = 2e-3, 2e-3
 _QUIETEST_WEIGHTED = 1e-2
 # Talkers share one prediction filter. Its weights are evened out, or one talker's pauses would decide it for all.
 _SHARED_NOISE_GAIN, _SHARED_EVENING = 4.5, 0.18
-# A whole step of the levels overshoots.
-_LEVEL_STEP = 0.8
 # A beam is taken only in part, as microphones differ from their ideal, and less where it lets other voices in.
 _BEAM_SHARE, _LONE_BEAM_SHARE, _BEAM_LOADING = 0.7, 0.9, 0.01
 # One voice's reverberation takes few taps to predict, and more only fit the speech.
@@ -49,26 +47,28 @@ class Band:
         # From here on these lead from and to the channels of perfectly matched microphones.
         gains = microphones.gains(np.square(np.abs(colouring)).sum(axis=2))
         self._whitening, self.colouring = whitening * gains[:, None], colouring / gains[..., None]
-        self.sound = self._heard[:, HISTORY_FRAMES:].copy()
+        self.sound = aligned(self._heard[:, HISTORY_FRAMES:])
         affordable = max(min(self.frames // _FRAMES_PER_UNKNOWN, _MOST_UNKNOWNS) // len(self.channels), 2)
         self._taps = np.minimum(taps[::WIDTH], affordable)
 
     @property
     def talker_count(self) -> int:
-        return len(self.powers) - 1
+        return self.powers.shape[2] - 1
 
     def dereverberate_blindly(self) -> None:
         powers = gathering.power(self.sound, self.channels)[None] + np.float32(_QUIETEST_WEIGHTED)
         white = packed(np.broadcast_to(np.eye(len(self.channels)), (len(self.bins), 1, *self.colouring.shape[1:])))
-        dereverberate(self._heard, self.sound, white, grouped(powers), self._taps, 1, self.channels)
+        dereverberate(self._heard, self.sound, white, by_group(powers), self._taps, 1, self.channels)
 
     def dereverberate(self, *, below_hz: float = np.inf, steps: int = 2) -> None:
-        groups, powers = self._groups(below_hz), self.powers
+        groups = self._groups(below_hz)
+        heard, sound, powers = self._heard[:groups], self.sound[:groups], self.powers[:groups]
         if self.talker_count > 1:
-            powers = powers ** (1 - _SHARED_EVENING) * powers.mean(axis=1, keepdims=True) ** _SHARED_EVENING
-            powers[-1] *= _SHARED_NOISE_GAIN
-        heard, sound = self._heard[:groups], self.sound[:groups]
-        dereverberate(heard, sound, self._covariances, grouped(powers), self._taps, steps, self.channels)
+            scales = powers.mean(axis=1, keepdims=True) ** _SHARED_EVENING
+            scales[:, :, -1] *= _SHARED_NOISE_GAIN
+            powers = np.power(powers, 1 - _SHARED_EVENING, out=unset(powers.shape))
+            powers *= scales
+        dereverberate(heard, sound, self._covariances, powers, self._taps, steps, self.channels)
 
     def shorten_wpe(self) -> None:
         """Dereverberate afresh, with the taps that one talker needs."""
@@ -86,33 +86,33 @@ class Band:
         covariances = np.concatenate([talkers, diffuse + _SENSOR_NOISE * unrelated], axis=1)
         self._covariances = packed(covariances / np.einsum("fnii->fn", covariances).real[..., None, None])
         levels = levels * len(self.channels) / len(levels)
-        self.powers = np.repeat(levels.astype(np.float32)[..., None], len(self.bins), axis=2)
-        self._swept = np.empty((2, *self.powers.shape), np.float32)
+        self.powers = unset((len(self.sound), self.frames, len(levels), WIDTH))
+        self.powers[:] = np.repeat(levels.T.astype(np.float32)[..., None], WIDTH, axis=2)
 
-    def fit_levels(self, rounds: int, *, spatial: bool = True) -> None:
+    def fit_levels(self, rounds: int, *, below_hz: float = np.inf, spatial: bool = True) -> None:
         """Rounds in which a source rises and falls as a whole, which ties its frequencies to one talker."""
         for _ in range(rounds):
-            self._sweep(len(self.sound), spatial)
-            shown, expected = self._swept @ np.ones(len(self.bins), np.float32)
-            self.powers *= ((shown / expected) ** _LEVEL_STEP)[..., None]
-            np.maximum(self.powers, POWER_FLOOR, out=self.powers)
+            step_levels(self.powers, self._sweep(below_hz, spatial))
 
     def fit_detail(self, rounds: int, *, below_hz: float = np.inf, spatial: bool = True) -> None:
         """Rounds in which every bin has its own powers."""
-        groups = self._groups(below_hz)
         for _ in range(rounds):
-            self._sweep(groups, spatial)
-            step_powers(self.powers, self._swept, groups * WIDTH)
+            step_powers(self.powers, self._sweep(below_hz, spatial))
 
     def regroup(self, families: Sequence[Sequence[int]]) -> None:
         """Make one talker of each family of talkers. Those in no family join the noise."""
-        left_out = sorted(set(range(len(self.powers))).difference(*families))
+        left_out = sorted(set(range(self.talker_count + 1)).difference(*families))
         members = [list(family) for family in (*families, left_out)]
-        weights = self.powers.mean(axis=1).reshape(len(self.powers), -1, WIDTH).swapaxes(0, 1)[:, :, None, None]
+        weights = self.powers.mean(axis=1)[:, :, None, None]
         weighted = self._covariances * weights
-        self._covariances = np.stack([weighted[:, some].sum(1) / weights[:, some].sum(1) for some in members], axis=1)
-        self.powers = np.stack([self.powers[some].sum(axis=0) for some in members])
-        self._swept = np.empty((2, *self.powers.shape), np.float32)
+        self._covariances = aligned(
+            np.stack([weighted[:, some].sum(1) / weights[:, some].sum(1) for some in members], 1)
+        )
+        powers = aligned(self.powers.take([some[0] for some in members], axis=2))
+        for source, some in enumerate(members):
+            for other in some[1:]:
+                powers[:, :, source] += self.powers[:, :, other]
+        self.powers = powers
 
     def covariances(self) -> np.ndarray:
         """Each source's whitened covariance, shaped (bins, sources, channels, channels)."""
@@ -134,13 +134,14 @@ class Band:
             pickups += share * (beams.swapaxes(1, 2) @ self.colouring - pickups)
         rows = to_lanes(np.einsum("fni,fnij->fnj", pickups, self.covariances()[:, :-1]))
         spectra = np.empty((self.talker_count, self.frames, len(self.bins)), np.complex64)
-        wiener(self.sound, self._covariances, grouped(self.powers), rows, spectra, self.channels)
+        wiener(self.sound, self._covariances, self.powers, rows, spectra, self.channels)
         return spectra
 
-    def _sweep(self, groups: int, spatial: bool) -> None:
-        sweep(
-            self.sound[:groups], self._covariances, grouped(self.powers), grouped(self._swept), spatial, self.channels
-        )
+    def _sweep(self, below_hz: float, spatial: bool) -> np.ndarray:
+        sound = self.sound[: self._groups(below_hz)]
+        swept = unset((len(sound), *self.powers.shape[1:3], 2, WIDTH))
+        sweep(sound, self._covariances, self.powers, swept, spatial, self.channels)
+        return swept
 
     def _groups(self, below_hz: float) -> int:
         return int(np.count_nonzero(self.hertz[::WIDTH] < below_hz))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dsp.separate.band import Band
+from dsp.separate.kernels.lanes import WIDTH
 from dsp.separate.votes import MOMENT_FRAMES, Votes
 from dsp.smoothing import moving_sum
 
@@ -37,7 +38,7 @@ def weigh(band: Band, votes: Votes, spectra: np.ndarray) -> Evidence:
     """`spectra` are the band's separated talkers."""
     metric = votes.views.conj().swapaxes(1, 2) @ votes.views
     gains = np.einsum("fij,fnji->nf", metric.astype(np.complex64), band.covariances()).real
-    powers = band.powers[:, votes.frames, votes.bins] * gains[:, votes.bins]
+    powers = band.powers[votes.bins // WIDTH, votes.frames, :, votes.bins % WIDTH].T * gains[:, votes.bins]
     shares = powers[:-1] / (powers.sum(axis=0) + np.float32(1e-30))
     owned = np.maximum(shares - _OWNING_SHARE, 0) / (1 - _OWNING_SHARE)
     by_frame = np.column_stack([np.bincount(votes.frames, own * votes.weights, band.frames) for own in owned])

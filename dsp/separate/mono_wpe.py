@@ -6,7 +6,7 @@ A band has one prediction filter for all its talkers, which errs in ways that th
 import numpy as np
 
 from dsp.separate.kernels import gathering
-from dsp.separate.kernels.lanes import WIDTH, as_channels, from_lanes, grouped
+from dsp.separate.kernels.lanes import WIDTH, aligned, as_channels, by_group, from_lanes
 from dsp.separate.kernels.wpe import DELAY_FRAMES, dereverberate
 from dsp.signals import MemorySignal
 from dsp.stft import Stft
@@ -29,10 +29,10 @@ def dereverberated(voice: np.ndarray, rate: int) -> np.ndarray:
     heard, means = gathering.gather(spectra, 0, len(taps), _MONO)
     scales = np.sqrt(means[:, None]) + np.float32(1e-10)
     heard /= scales
-    sound = heard[:, history:].copy()
+    sound = aligned(heard[:, history:])
     for _ in range(_ROUNDS):
         powers = gathering.with_neighbours(gathering.power(sound, _MONO)) + np.float32(_QUIETEST_WEIGHTED)
-        dereverberate(heard, sound, np.ones_like(scales), grouped(powers[None]), taps, 1, _MONO)
+        dereverberate(heard, sound, np.ones_like(scales), by_group(powers[None]), taps, 1, _MONO)
     cleaned = spectra[0, history:].T
     cleaned[:_BINS] = from_lanes(sound * scales)[..., 0]
     return stft.synthesise(cleaned)[-stft.first_sample(0) :][: len(voice)]

@@ -10,6 +10,7 @@ from dsp.separate.blocks import Block, spatial_stft
 from dsp.separate.candidates import Hint, families, has_votes, propose
 from dsp.separate.directions import cell_of, peak_deg, pointing
 from dsp.separate.evidence import weigh
+from dsp.separate.kernels.lanes import WIDTH, by_bin, by_group
 from dsp.separate.microphones import Microphones
 from dsp.separate.mono_wpe import dereverberated
 from dsp.separate.nmf import drawn_to_nmf
@@ -131,7 +132,7 @@ class BlockFit:
             low.dereverberate()
             low.fit_detail(2)
             if low.talker_count > 1:
-                low.powers = drawn_to_nmf(low.powers, _NMF_ROUNDS * rounds**2)
+                low.powers = by_group(drawn_to_nmf(by_bin(low.powers), _NMF_ROUNDS * rounds**2))
             low.fit_detail(1)
         for _ in range(rounds):
             low.dereverberate(below_hz=_CORE_HZ)
@@ -169,7 +170,7 @@ class BlockFit:
         low, stft = self._low, self._stft
         spectra = np.zeros((len(directions), *self._spectra[0, HISTORY_FRAMES:].shape), np.complex64)
         self._separate_upper_bands(directions, spectra)
-        low.powers[-1] *= _NOISE_EMPHASIS
+        low.powers[:, :, -1] *= _NOISE_EMPHASIS
         spectra[..., _LOW_BINS.start : _LOW_BINS.stop] = low.talkers(directions)
         return [self._peak * dereverberated(voice, stft.rate) for voice in stft.synthesise(spectra.swapaxes(1, 2))]
 
@@ -180,7 +181,11 @@ class BlockFit:
             bins = range(first, first + _BAND_BINS)
             band = self._band(bins, np.full(len(bins), _UPPER_TAPS))
             band.dereverberate_blindly()
-            band.start(directions, below.powers[..., -_HANDOVER_BINS:].mean(axis=2), diffuse_share=_UPPER_DIFFUSE_SHARE)
+            band.start(
+                directions,
+                by_bin(below.powers[-_HANDOVER_BINS // WIDTH :]).mean(axis=2),
+                diffuse_share=_UPPER_DIFFUSE_SHARE,
+            )
             band.fit_levels(2)
             band.fit_detail(1)
             band.dereverberate(steps=1)

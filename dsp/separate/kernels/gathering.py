@@ -3,6 +3,7 @@
 import numpy as np
 
 from dsp.separate.kernels.compiling import kernel
+from dsp.separate.kernels.gaussian import TILE_FRAMES
 from dsp.separate.kernels.hermitian import add_scaled, set_outer
 from dsp.separate.kernels.lanes import (
     WIDTH,
@@ -15,6 +16,8 @@ from dsp.separate.kernels.lanes import (
     plus_product,
     reals,
     spread,
+    unset,
+    zeroed,
 )
 
 
@@ -22,26 +25,26 @@ from dsp.separate.kernels.lanes import (
 def gather(spectra: np.ndarray, first_bin: int, groups: int, channels: Channels) -> tuple[np.ndarray, np.ndarray]:
     """Some bins of `spectra` (channels, frames, bins) in lanes, and their packed mean covariance."""
     size, frames = len(channels), spectra.shape[1]
-    sound = np.empty((groups, frames, size, 2, WIDTH), np.float32)
-    covariance = np.zeros((groups, size, size, WIDTH), np.float32)
+    sound = unset((groups, frames, size, 2, WIDTH))
+    covariance = zeroed((groups, size, size, WIDTH))
     x, sums, outer = complexes(sound), reals(covariance), local_reals((size, size))
-    for frame in range(frames):
-        for i in range(size):
-            for group in range(groups):
-                for lane in range(WIDTH):
-                    value = spectra[i, frame, np.uint64(first_bin + group * WIDTH + lane)]
-                    sound[group, frame, i, 0, lane], sound[group, frame, i, 1, lane] = value.real, value.imag
-    for group in range(groups):
-        for frame in range(frames):
-            set_outer(outer, x[group, frame], channels)
-            add_scaled(sums[group], outer, spread(1 / frames), channels)
+    for start in range(0, frames, TILE_FRAMES):
+        for group in range(groups):
+            for frame in range(start, min(start + TILE_FRAMES, frames)):
+                for i in range(size):
+                    for lane in range(WIDTH):
+                        value = spectra[i, frame, np.uint64(first_bin + group * WIDTH + lane)]
+                        sound[group, frame, i, 0, lane], sound[group, frame, i, 1, lane] = value.real, value.imag
+            for frame in range(start, min(start + TILE_FRAMES, frames)):
+                set_outer(outer, x[group, frame], channels)
+                add_scaled(sums[group], outer, spread(1 / frames), channels)
     return sound, covariance
 
 
 @kernel
 def mixed(matrices: np.ndarray, sound: np.ndarray, channels: Channels) -> np.ndarray:
     """Each frequency's square matrix times its channels."""
-    size, result = len(channels), np.empty_like(sound)
+    size, result = len(channels), unset(sound.shape)
     mixing, x, y, given = complexes(matrices), complexes(sound), complexes(result), local_complexes((size,))
     for group in range(len(x)):
         for frame in range(x.shape[1]):
@@ -59,7 +62,7 @@ def mixed(matrices: np.ndarray, sound: np.ndarray, channels: Channels) -> np.nda
 def power(sound: np.ndarray, channels: Channels) -> np.ndarray:
     """The sum over channels, shaped (frames, bins)."""
     groups, frames = sound.shape[:2]
-    result = np.empty((frames, groups, WIDTH), np.float32)
+    result = unset((frames, groups, WIDTH))
     x, out = complexes(sound), reals(result)
     for group in range(groups):
         for frame in range(frames):

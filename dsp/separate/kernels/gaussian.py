@@ -1,7 +1,7 @@
 """Kernels of the sound model: each bin is Gaussian with covariance Σ = Σₙ vₙ(f, t) Rₙ(f) (Duong et al. 2010).
 
 `sound` is (groups, frames, channels) complex lanes. The spatial `covariances` Rₙ are (groups, sources) packed
-matrices. The `powers` vₙ are (sources, frames, groups) real lanes: plain (sources, frames, bins).
+matrices. The `powers` vₙ are (groups, frames, sources) real lanes. So a kernel reads memory in order.
 """
 
 import numpy as np
@@ -23,6 +23,8 @@ from dsp.separate.kernels.lanes import (
     WIDTH,
     Channels,
     Lanes,
+    bins_above,
+    bins_below,
     complexes,
     conj,
     larger,
@@ -30,9 +32,11 @@ from dsp.separate.kernels.lanes import (
     local_reals,
     pair,
     plus_product,
-    prefetch,
     reals,
+    root,
     spread,
+    unset,
+    zeroed,
 )
 
 # What float32 can still invert.
@@ -40,19 +44,18 @@ LOADING = 1e-5
 # A talker's covariance keeps this much in every direction, so that it can still turn.
 _COVARIANCE_FLOOR = 1e-4
 POWER_FLOOR = 1e-6
-# A group's frames lie too far apart in the powers for the processor to see them coming.
-_AHEAD_FRAMES = 6
+# A whole step of the levels overshoots.
+_LEVEL_STEP = np.float32(0.8)
+# So many frames of every group stay in the second-level cache, while they change layout.
+TILE_FRAMES = 32
 
 
 @inlined
-def set_precision(
-    precision: Lanes, covariances: Lanes, powers: Lanes, frame: int, group: int, channels: Channels
-) -> None:
-    """Σ⁻¹ of one bin, from its group's covariances."""
+def set_precision(precision: Lanes, covariances: Lanes, powers: Lanes, channels: Channels) -> None:
+    """Σ⁻¹ of one bin, from each source's covariance and power there."""
     clear(precision, channels)
     for source in range(len(covariances)):
-        prefetch(powers, (source, frame + _AHEAD_FRAMES, group))
-        add_scaled(precision, covariances[source], powers[source, frame, group], channels)
+        add_scaled(precision, covariances[source], powers[source], channels)
     load_diagonal(precision, LOADING, channels)
     invert(precision, channels)
 
@@ -63,19 +66,13 @@ def sweep(
 ) -> None:
     """One pass of the fit. With `spatial`, the covariances take a step towards the likelihood's maximum.
 
-    `out[0]` gets how much of each source the bin shows, v xᴴΣ⁻¹RΣ⁻¹x, and `out[1]` how much the model
+    `out` gets a pair for each power: how much of that source the bin shows, v xᴴΣ⁻¹RΣ⁻¹x, and how much the model
     expects, v tr(Σ⁻¹R). Their ratio says how far the power is off.
     """
-    x, all_covariances, v, shown, expected = (
-        complexes(sound),
-        reals(covariances),
-        reals(powers),
-        reals(out[0]),
-        reals(out[1]),
-    )
+    x, all_covariances, v, swept = complexes(sound), reals(covariances), reals(powers), complexes(out)
     size, sources = len(channels), covariances.shape[1]
     precision, outer, solved = local_reals((size, size)), local_reals((size, size)), local_complexes((size,))
-    sums = reals(np.empty((2, sources, size, size, WIDTH), np.float32))
+    sums = reals(unset((2, sources, size, size, WIDTH)))
     shown_sums, expected_sums = sums[0], sums[1]
     for group in range(len(x)):
         covariance, frames = all_covariances[group], x[group]
@@ -83,15 +80,14 @@ def sweep(
             clear(shown_sums[source], channels)
             clear(expected_sums[source], channels)
         for frame in range(len(frames)):
-            set_precision(precision, covariance, v, frame, group, channels)
+            set_precision(precision, covariance, v[group, frame], channels)
             apply(precision, frames[frame], solved, channels)
             set_outer(outer, solved, channels)
             for source in range(sources):
-                prefetch(shown, (source, frame + _AHEAD_FRAMES, group))
-                prefetch(expected, (source, frame + _AHEAD_FRAMES, group))
-                power = v[source, frame, group]
-                shown[source, frame, group] = power * larger(inner(covariance[source], outer, channels), 0)
-                expected[source, frame, group] = larger(power * inner(covariance[source], precision, channels), 1e-20)
+                power = v[group, frame, source]
+                shown = power * larger(inner(covariance[source], outer, channels), 0)
+                expected = larger(power * inner(covariance[source], precision, channels), 1e-20)
+                swept[group, frame, source] = pair(shown, expected)
                 if spatial:
                     add_scaled(shown_sums[source], outer, power, channels)
                     add_scaled(expected_sums[source], precision, power, channels)
@@ -136,24 +132,45 @@ def _step_covariance(covariance: Lanes, shown: Lanes, expected: Lanes, channels:
 
 
 @kernel
-def step_powers(powers: np.ndarray, swept: np.ndarray, bins: int) -> None:
-    """Multiply the lowest `bins` powers by (shown / expected)^¾, both summed over 3 by 3 bins."""
-    frames = powers.shape[1]
-    sums = np.zeros((2, bins + 2), np.float32)
-    shown, expected = sums[0], sums[1]
-    for source in range(len(powers)):
+def step_levels(powers: np.ndarray, swept: np.ndarray) -> None:
+    """Multiply each source's powers in a frame by (shown / expected)^0.8, both summed over the swept bins."""
+    frames, sources = powers.shape[1:3]
+    totals = zeroed((frames, sources, 2, WIDTH))
+    v, pairs, sums = reals(powers), complexes(swept), complexes(totals)
+    for group in range(len(pairs)):
         for frame in range(frames):
-            for kind in range(2):
-                rows, total = swept[kind, source], sums[kind, 1:]
-                before, now, after = rows[max(frame - 1, 0)], rows[frame], rows[min(frame + 1, frames - 1)]
-                for at in range(bins):
-                    total[at] = before[at] + now[at] + after[at]
-            row = powers[source, frame]
-            for at in range(bins):
-                half = np.sqrt(
-                    (shown[at] + shown[at + 1] + shown[at + 2]) / (expected[at] + expected[at + 1] + expected[at + 2])
-                )
-                row[at] = max(row[at] * half * np.sqrt(half), np.float32(POWER_FLOOR))
+            for source in range(sources):
+                sums[frame, source] += pairs[group, frame, source]
+    steps = np.empty((frames, sources), np.float32)
+    for frame in range(frames):
+        for source in range(sources):
+            steps[frame, source] = (totals[frame, source, 0].sum() / totals[frame, source, 1].sum()) ** _LEVEL_STEP
+    for group in range(len(v)):
+        for frame in range(frames):
+            for source in range(sources):
+                v[group, frame, source] = larger(v[group, frame, source] * steps[frame, source], POWER_FLOOR)
+
+
+@kernel
+def step_powers(powers: np.ndarray, swept: np.ndarray) -> None:
+    """Multiply the powers of the swept bins by (shown / expected)^¾, both summed over 3 by 3 bins."""
+    frames, sources = powers.shape[1:3]
+    v, pairs, sums = reals(powers), complexes(swept), complexes(unset((frames, sources, 2, WIDTH)))
+    for group in range(len(pairs)):
+        for frame in range(frames):
+            for source in range(sources):
+                own = pairs[group, frame, source]
+                lower = pairs[group - 1, frame, source] if group else pair(0, 0)
+                upper = pairs[group + 1, frame, source] if group + 1 < len(pairs) else pair(0, 0)
+                below = pair(bins_below(lower.real, own.real), bins_below(lower.imag, own.imag))
+                above = pair(bins_above(own.real, upper.real), bins_above(own.imag, upper.imag))
+                sums[frame, source] = below + own + above
+        for frame in range(frames):
+            before, after = max(frame - 1, 0), min(frame + 1, frames - 1)
+            for source in range(sources):
+                around = sums[before, source] + sums[frame, source] + sums[after, source]
+                half = root(around.real / around.imag)
+                v[group, frame, source] = larger(v[group, frame, source] * half * root(half), POWER_FLOOR)
 
 
 @kernel
@@ -167,20 +184,21 @@ def wiener(
 ) -> None:
     """The first sources as one channel hears them, v · row · Σ⁻¹x, into `out` (sources, frames, bins) complex."""
     x, all_covariances, v, all_rows = complexes(sound), reals(covariances), reals(powers), complexes(rows)
-    size = len(channels)
+    size, frames = len(channels), sound.shape[1]
     precision, solved = local_reals((size, size)), local_complexes((size,))
-    parts = np.empty((1, 2, WIDTH), np.float32)
+    parts = unset((1, 2, WIDTH))
     heard = complexes(parts)
-    for group in range(len(x)):
-        covariance, frames, row = all_covariances[group], x[group], all_rows[group]
-        for frame in range(len(frames)):
-            set_precision(precision, covariance, v, frame, group, channels)
-            apply(precision, frames[frame], solved, channels)
-            for source in range(len(row)):
-                total = pair(0, 0)
-                for i in range(size):
-                    total = plus_product(total, row[source, i], solved[i])
-                prefetch(out, (source, frame + _AHEAD_FRAMES, group * WIDTH))
-                heard[0] = total * v[source, frame, group]
-                for lane in range(WIDTH):
-                    out[source, frame, np.uint64(group * WIDTH + lane)] = complex(parts[0, 0, lane], parts[0, 1, lane])
+    for start in range(0, frames, TILE_FRAMES):
+        for group in range(len(x)):
+            covariance, row = all_covariances[group], all_rows[group]
+            for frame in range(start, min(start + TILE_FRAMES, frames)):
+                set_precision(precision, covariance, v[group, frame], channels)
+                apply(precision, x[group, frame], solved, channels)
+                for source in range(len(row)):
+                    total = pair(0, 0)
+                    for i in range(size):
+                        total = plus_product(total, row[source, i], solved[i])
+                    heard[0] = total * v[group, frame, source]
+                    for lane in range(WIDTH):
+                        at = np.uint64(group * WIDTH + lane)
+                        out[source, frame, at] = complex(parts[0, 0, lane], parts[0, 1, lane])

@@ -11,6 +11,7 @@ from dsp.separate.kernels.lanes import (
     WIDTH,
     Channels,
     Lanes,
+    aligned,
     conj,
     dot,
     local_complexes,
@@ -23,7 +24,7 @@ from dsp.separate.kernels.lanes import (
 def packed(matrices: np.ndarray) -> np.ndarray:
     """Matrices (bins, ..., size, size) packed and in lanes, (groups, ..., size, size, WIDTH)."""
     values = np.triu(matrices.real) - np.tril(matrices.imag, -1)
-    return np.ascontiguousarray(np.moveaxis(values.reshape(-1, WIDTH, *values.shape[1:]), 1, -1), np.float32)
+    return aligned(np.moveaxis(values.reshape(-1, WIDTH, *values.shape[1:]), 1, -1))
 
 
 def unpacked(lanes: np.ndarray) -> np.ndarray:

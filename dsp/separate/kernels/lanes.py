@@ -15,7 +15,7 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import lower_cast, models, overload, overload_attribute, register_model
+from numba.extending import lower_cast, models, overload, overload_attribute, register_jitable, register_model
 
 from dsp.separate.kernels.compiling import inlined
 
@@ -24,6 +24,7 @@ WIDTH = 16 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _PAIR = ir.LiteralStructType([_VECTOR, _VECTOR])
 _STACK_ITEMS = 64
+_LINE_FLOATS = 16
 
 Lanes = Any
 """Inside a kernel: a lanes value, or an array of them."""
@@ -52,15 +53,45 @@ def as_channels(count: int) -> Channels:
     return tuple(range(count))
 
 
-def grouped(by_bin: np.ndarray) -> np.ndarray:
-    """Real values (..., bins) seen as lanes, (..., groups, WIDTH)."""
-    return by_bin.reshape(*by_bin.shape[:-1], -1, WIDTH)
+@register_jitable
+def unset(shape: tuple[int, ...]) -> np.ndarray:
+    """Like `np.empty`, for float32 that starts on a cache line. Otherwise every vector would straddle two."""
+    size = 1
+    for length in shape:
+        size *= length
+    room = np.empty(size + _LINE_FLOATS, np.float32)
+    first = _LINE_FLOATS - np.int64(room.ctypes.data) // 4 % _LINE_FLOATS
+    return room[first : first + size].reshape(shape)
+
+
+@register_jitable
+def zeroed(shape: tuple[int, ...]) -> np.ndarray:
+    values = unset(shape)
+    values.fill(0)
+    return values
+
+
+def aligned(values: np.ndarray) -> np.ndarray:
+    """A copy that starts on a cache line."""
+    copy = unset(values.shape)
+    copy[...] = values
+    return copy
+
+
+def by_group(values: np.ndarray) -> np.ndarray:
+    """Real values (sources, frames, bins) in the kernels' layout, (groups, frames, sources, WIDTH)."""
+    return aligned(values.reshape(*values.shape[:2], -1, WIDTH).swapaxes(0, 2))
+
+
+def by_bin(lanes: np.ndarray) -> np.ndarray:
+    """The inverse of `by_group`."""
+    return lanes.swapaxes(0, 2).reshape(lanes.shape[2], lanes.shape[1], -1)
 
 
 def to_lanes(values: np.ndarray) -> np.ndarray:
     """Complex values (bins, ...) in the kernels' layout, (groups, ..., 2, WIDTH)."""
     lanes = np.moveaxis(values.reshape(-1, WIDTH, *values.shape[1:]), 1, -1)
-    return np.ascontiguousarray(np.stack([lanes.real, lanes.imag], axis=-2), np.float32)
+    return aligned(np.stack([lanes.real, lanes.imag], axis=-2))
 
 
 def from_lanes(lanes: np.ndarray) -> np.ndarray:
@@ -150,6 +181,15 @@ _divide = _elementwise(lambda builder, a, b: builder.fdiv(a, b))
 larger = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
 
+def _shifted(first: int) -> Any:
+    picks = ir.VectorType(ir.IntType(32), WIDTH)(list(range(first, first + WIDTH)))
+    return _elementwise(lambda builder, lower, upper: builder.shuffle_vector(lower, upper, picks))
+
+
+# Of two neighbouring groups: the bin below each of the upper one's, and the bin above each of the lower one's.
+bins_below, bins_above = _shifted(WIDTH - 1), _shifted(1)
+
+
 @intrinsic
 def root(_: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
@@ -170,21 +210,6 @@ def pair(_: Any, real: Any, imag: Any) -> Any:
         return cgutils.make_anonymous_struct(builder, parts, _PAIR)
 
     return _COMPLEX(real, imag), build
-
-
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start loading `array[index]` into the cache. The index may lie outside the array."""
-
-    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        values = context.make_array(array)(context, builder, args[0])
-        item = cgutils.get_item_pointer(context, builder, array, values, cgutils.unpack_tuple(builder, args[1]))
-        word = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
-        call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(call, [builder.bitcast(item, cgutils.voidptr_t), word(0), word(3), word(1)])
-
-    return types.void(array, types.UniTuple(types.intp, len(index))), build
 
 
 @intrinsic

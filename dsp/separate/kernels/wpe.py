@@ -26,6 +26,8 @@ from dsp.separate.kernels.lanes import (
     reals,
     root,
     spread,
+    unset,
+    zeroed,
 )
 
 # The frame before shares too much of the direct sound.
@@ -49,21 +51,21 @@ def dereverberate(
     history = heard.shape[1] - frames
     all_heard = complexes(heard.reshape(len(heard), -1, 2, WIDTH))
     all_sound, all_covariances, v = complexes(sound), reals(covariances), reals(powers)
-    precisions = reals(np.empty((frames, size, size, WIDTH), np.float32))
-    weights = reals(np.empty((frames, WIDTH), np.float32))
-    work = complexes(np.empty((frames, size, 2, WIDTH), np.float32))
+    precisions = reals(unset((frames, size, size, WIDTH)))
+    weights = reals(unset((frames, WIDTH)))
+    work = complexes(unset((frames, size, 2, WIDTH)))
     colour, weighted = local_reals((size, size)), local_complexes((size,))
     for group in range(len(sound)):
         error, unknowns = all_sound[group], taps[group] * size
         # A frame's predictors are `unknowns` neighbours in this flat run of frames and channels.
         past = all_heard[group, (history - DELAY_FRAMES - taps[group] + 1) * size :]
-        _weigh(all_covariances[group], v, group, precisions, colour, weights, channels)
+        _weigh(all_covariances[group], v[group], precisions, colour, weights, channels)
         factor = _cholesky(_covariance(past, weights, taps[group], work, channels), channels)
-        direction = complexes(np.zeros((unknowns, size, 2, WIDTH), np.float32))
-        solved = complexes(np.empty((unknowns, size, 2, WIDTH), np.float32))
+        direction = complexes(zeroed((unknowns, size, 2, WIDTH)))
+        solved = complexes(unset((unknowns, size, 2, WIDTH)))
         earlier_slope = spread(1)
         for _ in range(steps):
-            gradient = complexes(np.zeros((unknowns, size, 2, WIDTH), np.float32))
+            gradient = complexes(zeroed((unknowns, size, 2, WIDTH)))
             for start in range(0, frames, _TILE_FRAMES):
                 count = min(_TILE_FRAMES, frames - start)
                 for frame in range(count):
@@ -88,13 +90,13 @@ def dereverberate(
 
 @inlined
 def _weigh(
-    covariances: Lanes, powers: Lanes, group: int, precisions: Lanes, colour: Lanes, weights: Lanes, channels: Channels
+    covariances: Lanes, powers: Lanes, precisions: Lanes, colour: Lanes, weights: Lanes, channels: Channels
 ) -> None:
     """Each frame's Σ⁻¹, and its nearest form weight · colour⁻¹."""
     precision = local_reals((len(channels), len(channels)))
     clear(colour, channels)
     for frame in range(len(weights)):
-        set_precision(precision, covariances, powers, frame, group, channels)
+        set_precision(precision, covariances, powers[frame], channels)
         clear(precisions[frame], channels)
         add_scaled(precisions[frame], precision, spread(1), channels)
         add_scaled(colour, precision, 1 / trace(precision, channels), channels)
@@ -107,23 +109,26 @@ def _weigh(
 @inlined
 def _correlate(signal: Lanes, past: Lanes, frames: int, unknowns: int, sums: Lanes, channels: Channels) -> None:
     size = len(channels)
-    total = local_complexes((size,))
-    for k in range(unknowns):
+    # Two unknowns at a time, or each sum would wait for its own last step.
+    totals = local_complexes((2, size))
+    for k in range(0, unknowns, 2):
+        next_k = min(k + 1, unknowns - 1)
         for i in range(size):
-            total[i] = sums[k, i]
+            totals[0, i], totals[1, i] = sums[k, i], sums[next_k, i]
         for frame in range(frames):
-            earlier = conj(past[np.uint64(frame * size + k)])
+            earlier, later = conj(past[np.uint64(frame * size + k)]), conj(past[np.uint64(frame * size + next_k)])
             for i in range(size):
-                total[i] = plus_product(total[i], signal[np.uint64(frame), i], earlier)
+                totals[0, i] = plus_product(totals[0, i], signal[np.uint64(frame), i], earlier)
+                totals[1, i] = plus_product(totals[1, i], signal[np.uint64(frame), i], later)
         for i in range(size):
-            sums[k, i] = total[i]
+            sums[k, i], sums[next_k, i] = totals[0, i], totals[1, i]
 
 
 @inlined
 def _covariance(past: Lanes, weights: Lanes, taps: int, work: Lanes, channels: Channels) -> Lanes:
     """The lower half of the predictors' weighted covariance, as [row's tap, column, row's channel]."""
     size = len(channels)
-    sums = complexes(np.zeros((taps, taps * size, size, 2, WIDTH), np.float32))
+    sums = complexes(zeroed((taps, taps * size, size, 2, WIDTH)))
     for start in range(0, len(weights), _TILE_FRAMES):
         count, tile = min(_TILE_FRAMES, len(weights) - start), past[start * size :]
         for tap in range(taps):
@@ -138,7 +143,7 @@ def _covariance(past: Lanes, weights: Lanes, taps: int, work: Lanes, channels: C
 def _cholesky(covariance: Lanes, channels: Channels) -> Lanes:
     """The lower factor, with reciprocals on its diagonal."""
     size, (taps, unknowns, _) = len(channels), covariance.shape
-    factor = complexes(np.zeros((unknowns, unknowns, 2, WIDTH), np.float32))
+    factor = complexes(zeroed((unknowns, unknowns, 2, WIDTH)))
     total = local_complexes((size,))
     floor = spread(1e-12)
     for row in range(unknowns):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from dsp.separate.kernels import gathering
-from dsp.separate.kernels.gaussian import step_powers, sweep, wiener
+from dsp.separate.kernels.gaussian import step_levels, step_powers, sweep, wiener
 from dsp.separate.kernels.hermitian import packed, unpacked
-from dsp.separate.kernels.lanes import WIDTH, as_channels, from_lanes, grouped, to_lanes
+from dsp.separate.kernels.lanes import WIDTH, as_channels, by_bin, by_group, from_lanes, to_lanes, unset
 from dsp.separate.kernels.wpe import DELAY_FRAMES, dereverberate
 
 BINS, FRAMES, SOURCES = 2 * WIDTH, 75, 5
@@ -34,11 +34,11 @@ def model(request):
 
 
 def test_a_sweep_measures_each_power_and_steps_each_shape(model):
-    shapes, out = packed(model.shapes), np.empty((2, *model.powers.shape), np.float32)
-    sweep(to_lanes(model.sound), shapes, grouped(model.powers), grouped(out), True, model.channels)
+    shapes, out = packed(model.shapes), unset((BINS // WIDTH, FRAMES, SOURCES, 2, WIDTH))
+    sweep(to_lanes(model.sound), shapes, by_group(model.powers), out, True, model.channels)
 
     outer = model.solved[..., None] * model.solved[..., None, :].conj()
-    for got, matrices in zip(out, (outer, model.precision), strict=True):
+    for got, matrices in zip(map(by_bin, np.moveaxis(out, 3, 0)), (outer, model.precision), strict=True):
         plain = model.powers * np.einsum("fnij,ftji->ntf", model.shapes, matrices).real
         np.testing.assert_allclose(got, plain, rtol=5e-3, atol=1e-4)
     shown, expected = (np.einsum("ntf,ftij->fnij", model.powers, one) for one in (outer, model.precision))
@@ -48,21 +48,35 @@ def test_a_sweep_measures_each_power_and_steps_each_shape(model):
     np.testing.assert_allclose(unpacked(shapes), turned, atol=0.02)
 
 
-def test_powers_step_by_their_neighbourhoods_ratio_and_only_in_the_bins_asked_for(model):
-    swept = model.rng.uniform(0.1, 1, (2, *model.powers.shape)).astype(np.float32)
-    powers = model.powers.copy()
-    step_powers(powers, swept, WIDTH)
+def stepped(step, powers, swept):
+    lanes = by_group(powers)
+    step(lanes, np.stack([by_group(one) for one in swept], axis=3))
+    return by_bin(lanes)
 
-    shown, expected = np.lib.stride_tricks.sliding_window_view(swept[..., :WIDTH], (3, 3), (2, 3)).sum(axis=(-1, -2))
-    inside = np.s_[:, 1:-1, 1 : WIDTH - 1]
+
+@pytest.mark.parametrize("bins", [WIDTH, BINS])
+def test_powers_step_by_their_neighbourhoods_ratio_and_only_in_the_swept_bins(model, bins):
+    swept = model.rng.uniform(0.1, 1, (2, SOURCES, FRAMES, bins)).astype(np.float32)
+    powers = stepped(step_powers, model.powers, swept)
+
+    shown, expected = np.lib.stride_tricks.sliding_window_view(swept, (3, 3), (2, 3)).sum(axis=(-1, -2))
+    inside = np.s_[:, 1:-1, 1 : bins - 1]
     np.testing.assert_allclose(powers[inside], model.powers[inside] * (shown / expected) ** 0.75, rtol=1e-5)
-    np.testing.assert_array_equal(powers[..., WIDTH:], model.powers[..., WIDTH:])
+    np.testing.assert_array_equal(powers[..., bins:], model.powers[..., bins:])
+
+
+def test_levels_step_all_bins_by_the_ratio_of_the_swept_ones(model):
+    swept = model.rng.uniform(0.1, 1, (2, SOURCES, FRAMES, WIDTH)).astype(np.float32)
+
+    shown, expected = swept.sum(axis=3, keepdims=True)
+    plain = model.powers * (shown / expected) ** 0.8
+    np.testing.assert_allclose(stepped(step_levels, model.powers, swept), plain, rtol=1e-5)
 
 
 def test_the_wiener_filters_of_all_sources_add_up_to_the_channel(model):
     out = np.empty(model.powers.shape, np.complex64)
     rows = model.shapes[:, :, 1]
-    wiener(to_lanes(model.sound), packed(model.shapes), grouped(model.powers), to_lanes(rows), out, model.channels)
+    wiener(to_lanes(model.sound), packed(model.shapes), by_group(model.powers), to_lanes(rows), out, model.channels)
 
     np.testing.assert_allclose(out, model.powers * np.einsum("fni,fti->ntf", rows, model.solved), atol=5e-3)
     np.testing.assert_allclose(out.sum(axis=0), model.sound[..., 1].T, atol=5e-3)
@@ -72,7 +86,7 @@ def test_dereverberation_reaches_the_exact_weighted_least_squares_solution(model
     size, taps, history = len(model.channels), np.array([3, 2]), 6
     heard = np.concatenate([gaussian(model.rng, BINS, history, size), model.sound], axis=1)
     sound = to_lanes(model.sound)
-    dereverberate(to_lanes(heard), sound, packed(model.shapes), grouped(model.powers), taps, 12, model.channels)
+    dereverberate(to_lanes(heard), sound, packed(model.shapes), by_group(model.powers), taps, 12, model.channels)
 
     for at in range(BINS):
         lags = range(DELAY_FRAMES, DELAY_FRAMES + taps[at // WIDTH])
