@@ -20,6 +20,7 @@ from dsp.separate.blocks import FRAMES_PER_S, Block, cut_blocks, join_steady, ma
 from dsp.separate.candidates import Hint, usual_azimuths
 from dsp.separate.sources import BlockFit
 from dsp.separation import BASE_RATE, Recording, Separation, Tracks
+from dsp.track.context import speech_in_context
 from dsp.track.guide import Guide, told_by_azimuths
 from dsp.track.listening import first_hearing, second_hearing
 from dsp.track.tracker import Priors, Tracking, track
@@ -59,7 +60,7 @@ def separate(recording: Recording, tracks: Tracks, options: Options, progress: P
         observations = observe(store, part(progress, _SURVEYED, _SEPARATED))
         if guide or options.azimuths:
             told = guide.told(observations) if guide else told_by_azimuths(observations, options.azimuths or ())
-            tracking = track(observations, {}, replace(priors, told=told))
+            tracking = track(speech_in_context(observations), {}, replace(priors, told=told))
         else:
             tracking = _track(observations, store, recording.rate, priors, tracked)
             if tracking.found < priors.fewest:
@@ -108,13 +109,13 @@ def _survey(recording: Recording, progress: Progress) -> tuple[list[Block], Guid
 def _track(
     observations: Sequence[Observation], store: SourceStore, rate: int, priors: Priors, progress: Progress
 ) -> Tracking:
-    model = voice_model()
+    model, speech = voice_model(), speech_in_context(observations)
     if model is None:
-        return track(observations, {}, priors)
-    voices = _embed(first_hearing(observations), model, store, rate, part(progress, 0, 0.5))
-    tracking = track(observations, voices, priors)
+        return track(speech, {}, priors)
+    voices = _embed(first_hearing(speech), model, store, rate, part(progress, 0, 0.5))
+    tracking = track(speech, voices, priors)
     more = _embed(second_hearing(tracking, voices), model, store, rate, part(progress, 0.5, 1))
-    return track(observations, voices | more, priors) if more else tracking
+    return track(speech, voices | more, priors) if more else tracking
 
 
 def _embed(

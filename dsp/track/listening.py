@@ -1,12 +1,11 @@
 """Which observations are worth an embedding, which costs as much as separating them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from dsp.describe.observations import Observation
 from dsp.separate.directions import apart_deg
-from dsp.track.context import speech_in_context
 from dsp.track.tracker import AUDIBLE_CLARITY, Tracking, clear_speech
 
 _SHORTEST_S, _FULL_S = 0.3, 1.4
@@ -18,9 +17,9 @@ _SAME_SEAT_DEG = 8
 _UNLIKE, _UNLIKE_SHARE = 0.25, 0.2
 
 
-def first_hearing(observations: Sequence[Observation]) -> list[Observation]:
+def first_hearing(speech: Mapping[Observation, float]) -> list[Observation]:
     """A sample that shows where direction alone would go wrong."""
-    full = [one for one in clear_speech(speech_in_context(observations)) if one.seconds >= _FULL_S]
+    full = [one for one in clear_speech(speech) if one.seconds >= _FULL_S]
     return full[:: min(len(full) // _USUAL_COUNT + 1, _WIDEST_STEP)]
 
 

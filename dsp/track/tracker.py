@@ -10,7 +10,7 @@ from dsp.describe.observations import Observation
 from dsp.options.talkers import MOST_TALKERS
 from dsp.track.affinity import Affinity
 from dsp.track.cluster import Cluster
-from dsp.track.context import in_passing, speech_in_context
+from dsp.track.context import in_passing
 from dsp.track.founding import found_talkers
 from dsp.track.rotation import rotations_deg
 
@@ -77,15 +77,14 @@ def clear_speech(speech: Mapping[Observation, float]) -> list[Observation]:
     return [one for one, odds in speech.items() if one.clarity >= least and odds > _SPEECH_ODDS]
 
 
-def track(observations: Sequence[Observation], voices: Mapping[Observation, np.ndarray], priors: Priors) -> Tracking:
-    """`observations` come block by block. `voices` has the embeddings of any of them."""
-    speech = speech_in_context(observations)
+def track(speech: Mapping[Observation, float], voices: Mapping[Observation, np.ndarray], priors: Priors) -> Tracking:
+    """`speech` is `speech_in_context` of all observations, block by block. `voices` has the embeddings of any."""
     clear = clear_speech(speech)
-    turned = rotations_deg(clear if priors.told is None else [], np.array([one.start_s for one in observations]))
+    turned = rotations_deg(clear if priors.told is None else [], np.array([one.start_s for one in speech]))
     passing = in_passing(clear)
     singles = {
         one: Cluster.of(one, voices.get(one), turned_deg=angle, passing=one in passing)
-        for one, angle in zip(observations, turned, strict=True)
+        for one, angle in zip(speech, turned, strict=True)
     }
     affinity = Affinity(clear, voices, priors.known_voices, crowded=priors.crowded)
     if priors.told is not None:
@@ -102,7 +101,7 @@ def track(observations: Sequence[Observation], voices: Mapping[Observation, np.n
     cores, unproven = found_talkers(
         {one: singles[one] for one in clear}, affinity, speaks, fewest=priors.fewest, most=priors.most
     )
-    speech |= {one: speech[one] + noisy * _UNPROVEN_ODDS for one in unproven}
+    speech = {**speech} | {one: speech[one] + noisy * _UNPROVEN_ODDS for one in unproven}
     return _assign(singles, speech, [*cores, *[None] * (priors.fewest - len(cores))], affinity, priors)
 
 

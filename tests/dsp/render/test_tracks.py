@@ -13,6 +13,7 @@ from dsp.render.tracks import Renderer
 from dsp.separate.blocks import FRAMES_PER_S, Block
 from dsp.separation import BASE_RATE, Recording, Tracks
 from dsp.signals import MemorySignal
+from dsp.track.context import speech_in_context
 from dsp.track.tracker import Priors, track
 
 SECONDS = 10
@@ -33,7 +34,7 @@ def rendered(*observations, **priors):
     with closing(Tracks(length)) as tracks, closing(tracks.spare()) as scratch:
         store = SourceStore(scratch)
         store.put(BLOCK, [np.full(length, one.source + 1.0) for one in observations])
-        talkers = track(observations, {}, Priors(**priors)).talkers
+        talkers = track(speech_in_context(observations), {}, Priors(**priors)).talkers
         found = Renderer(Recording(MemorySignal(np.zeros((4, length))), BFormat()), store, tracks, talkers).talker(0)
         return found.segments, tracks[0].read(0, length)[0]
 

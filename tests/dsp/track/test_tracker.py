@@ -7,6 +7,7 @@ import pytest
 
 from dsp.describe.observations import Observation
 from dsp.separate.blocks import FRAMES_PER_S, Block
+from dsp.track.context import speech_in_context
 from dsp.track.listening import first_hearing, second_hearing
 from dsp.track.tracker import Priors, track
 
@@ -38,11 +39,11 @@ class Meeting:
         return self
 
     @property
-    def observations(self):
-        return sorted(self.who, key=lambda one: (one.block.first, one.source, one.start_s))
+    def speech(self):
+        return speech_in_context(sorted(self.who, key=lambda one: (one.block.first, one.source, one.start_s)))
 
     def track(self, *, voices=False, **priors):
-        return track(self.observations, self.voices if voices else {}, Priors(**priors))
+        return track(self.speech, self.voices if voices else {}, Priors(**priors))
 
     def tracks(self, **settings):
         """Who is heard in each track."""
@@ -182,8 +183,8 @@ def test_faint_speech_from_elsewhere_is_reported_or_goes_to_the_likeliest_of_a_s
 
 def test_a_long_recording_is_only_sampled_for_voices_but_for_shared_seats():
     meeting = Meeting(*rounds((40, 40, 130, 220, 300), count=40))
-    first = first_hearing(meeting.observations)
+    first = first_hearing(meeting.speech)
     voices = {one: meeting.voices[one] for one in first}
-    second = second_hearing(track(meeting.observations, voices, Priors()), voices)
+    second = second_hearing(track(meeting.speech, voices, Priors()), voices)
     assert len(first) < len(meeting.who) / 5
     assert set(second) == {one for one, who in meeting.who.items() if who < 2} - set(first)
