@@ -40,12 +40,8 @@ def separate(recording: Recording, tracks: Tracks, options: Options, progress: P
 
     def observe(store: SourceStore, progress: Progress, sought: int = 0) -> list[Observation]:
         def in_block(block: Block) -> tuple[list[np.ndarray], list[Observation]]:
-            sources = BlockFit(recording, block).separate(
-                guide.hints(block) if guide else stated,
-                usual_deg,
-                fewest=sought,
-                refinements=2 if recording.seconds <= _CLIP_S else 1,
-            )
+            fit = BlockFit(recording, block, thorough=recording.seconds <= _CLIP_S)
+            sources = fit.separate(guide.hints(block) if guide else stated, usual_deg, fewest=sought)
             return [source.samples for source in sources], describe(block, sources, recording.rate)
 
         observations = []

@@ -2,13 +2,13 @@
 
 import functools
 import hashlib
-import os
 import threading
 from pathlib import Path
 
 import numpy as np
 
 from dsp.models import cause_of, unusable_voice_model, voice_model_file
+from dsp.networks import open_network
 from dsp.separation import BASE_RATE
 
 _MEL_BANDS = 80
@@ -24,16 +24,7 @@ class VoiceModel:
     """`name` identifies the weights: embeddings compare only where it is the same."""
 
     def __init__(self, path: Path) -> None:
-        # Otherwise onnxruntime reports its use to Microsoft, from the moment it is imported.
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
-
-        settings = onnxruntime.SessionOptions()
-        # Callers bring their own threads, and each new length would grow the arena.
-        settings.intra_op_num_threads = settings.inter_op_num_threads = 1
-        settings.enable_cpu_mem_arena = settings.enable_mem_pattern = False
-        settings.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(path, settings, providers=["CPUExecutionProvider"])
+        self._session = open_network(path)
         self._input = self._session.get_inputs()[0].name
         with path.open("rb") as file:
             self.name = "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()[:16]

@@ -16,6 +16,8 @@ _SURE_SHARE, _SURE_BOUNDS = 0.2, (0.3, 3.0)
 _LIKELY_SHARE = 0.15
 # Or while the voice keeps this share of its usual power: under many others it may own no votes at all.
 _LOUD_SHARE = 0.1
+# The noise from a faint talker's direction has that share too, but hardly rises above its own floor.
+_FLOOR_PERCENTILE, _ABOVE_FLOOR = 15, 4
 # A shorter pause is part of the same stretch of speech.
 _PAUSE_S = 1.0
 # Votes come from a sound's rise, so speech ends a while after its last ones.
@@ -35,7 +37,8 @@ def speaking_frames(heard: Sequence[Observation], frames: int) -> np.ndarray:
     usual = support @ support / (support.sum() + 1e-9)
     mark = np.clip(_SURE_SHARE * usual, *_SURE_BOUNDS)
     power = moving_sum(power, _SMOOTHING_FRAMES)
-    loud = power * support.sum() > _LOUD_SHARE * (power @ support)
+    floor = np.percentile(power[power > 0], _FLOOR_PERCENTILE) if power.any() else 0
+    loud = (power * support.sum() > _LOUD_SHARE * (power @ support)) & (power > _ABOVE_FLOOR * floor)
     stretches = runs((support > _LIKELY_SHARE * mark) | loud, _PAUSE_S * FRAMES_PER_S)
     sure = [support[first:last].max() > mark for first, last in stretches]
     return stretches[sure] + np.array([-_LEAD_S, _TAIL_S]) * FRAMES_PER_S

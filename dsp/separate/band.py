@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from dsp.separate.kernels import gathering
-from dsp.separate.kernels.gaussian import step_levels, step_powers, sweep, wiener
+from dsp.separate.kernels.gaussian import step_levels, step_powers, sweep
 from dsp.separate.kernels.hermitian import packed, unpacked
 from dsp.separate.kernels.lanes import WIDTH, aligned, as_channels, by_group, to_lanes, unset
 from dsp.separate.kernels.wpe import DELAY_FRAMES, dereverberate
 from dsp.separate.microphones import Microphones
+from dsp.separate.wiener import WienerFilter
 
 MOST_TAPS = 13
 HISTORY_FRAMES = DELAY_FRAMES + MOST_TAPS - 1
@@ -23,6 +24,8 @@ _SILENCE = 1e-12
 # What each channel has of its own: of the noise, and of a talker, since no two microphones agree in phase.
 _SENSOR_NOISE, _MISMATCH = 2e-3, 2e-3
 _QUIETEST_WEIGHTED = 1e-2
+# Before there is a model to weigh by, more taps only fit the speech.
+_BLIND_TAPS = 5
 # Talkers share one prediction filter. Its weights are evened out, or one talker's pauses would decide it for all.
 _SHARED_NOISE_GAIN, _SHARED_EVENING = 4.5, 0.18
 # A beam is taken only in part, as microphones differ from their ideal, and less where it lets other voices in.
@@ -58,7 +61,8 @@ class Band:
     def dereverberate_blindly(self) -> None:
         powers = gathering.power(self.sound, self.channels)[None] + np.float32(_QUIETEST_WEIGHTED)
         white = packed(np.broadcast_to(np.eye(len(self.channels)), (len(self.bins), 1, *self.colouring.shape[1:])))
-        dereverberate(self._heard, self.sound, white, by_group(powers), self._taps, 1, self.channels)
+        taps = np.minimum(self._taps, _BLIND_TAPS)
+        dereverberate(self._heard, self.sound, white, by_group(powers), taps, 1, self.channels)
 
     def dereverberate(self, *, below_hz: float = np.inf, steps: int = 2) -> None:
         groups = self._groups(below_hz)
@@ -118,8 +122,8 @@ class Band:
         """Each source's whitened covariance, shaped (bins, sources, channels, channels)."""
         return unpacked(self._covariances)
 
-    def talkers(self, directions: np.ndarray | None = None) -> np.ndarray:
-        """Each talker, shaped (talkers, frames, bins), as the first channel hears them.
+    def wiener(self, directions: np.ndarray | None = None) -> WienerFilter:
+        """The filter that gives each talker as the first channel hears them.
 
         With `directions`, that channel is blended with a beam towards each, which passes their direct
         sound unchanged and less of their early reflections.
@@ -133,9 +137,8 @@ class Band:
             share = _LONE_BEAM_SHARE if len(directions) == 1 else _BEAM_SHARE
             pickups += share * (beams.swapaxes(1, 2) @ self.colouring - pickups)
         rows = to_lanes(np.einsum("fni,fnij->fnj", pickups, self.covariances()[:, :-1]))
-        spectra = np.empty((self.talker_count, self.frames, len(self.bins)), np.complex64)
-        wiener(self.sound, self._covariances, self.powers, rows, spectra, self.channels)
-        return spectra
+        heard = self._heard[:, HISTORY_FRAMES:]
+        return WienerFilter(self.sound, heard, self.powers, self._covariances, rows, self.colouring[:, 0])
 
     def _sweep(self, below_hz: float, spatial: bool) -> np.ndarray:
         sound = self.sound[: self._groups(below_hz)]

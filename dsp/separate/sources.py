@@ -12,9 +12,11 @@ from dsp.separate.directions import cell_of, peak_deg, pointing
 from dsp.separate.evidence import weigh
 from dsp.separate.kernels.lanes import WIDTH, by_bin, by_group
 from dsp.separate.microphones import Microphones
-from dsp.separate.mono_wpe import dereverberated
+from dsp.separate.mono_wpe import dereverberate_voice
 from dsp.separate.nmf import drawn_to_nmf
+from dsp.separate.postfilter import postfiltered
 from dsp.separate.votes import MOMENT_FRAMES, Votes, cast_votes, doa_histogram, elevation_deg, tally
+from dsp.separate.wiener import WienerFilter
 from dsp.separation import Recording
 from dsp.signals import MemorySignal
 from dsp.smoothing import moving_sum
@@ -34,7 +36,7 @@ _NOISE_EMPHASIS = 1.5
 # How much of a talker is at first taken to be diffuse. Real microphones point less truly at high frequencies.
 _LOW_DIFFUSE_SHARE, _UPPER_DIFFUSE_SHARE = 0.03, 0.3
 _HANDOVER_BINS = 32
-_NMF_ROUNDS = 6
+_NMF_ROUNDS = 24
 # A fan's random ups and downs stand about 8 dB above its floor, and speech 12 dB or more.
 _STEADY_TO_SPEECH_DB = (9.5, 11.5)
 # Outside a guide's turns a talker starts this weak, which the sound can still overrule.
@@ -62,8 +64,9 @@ class Source:
 
 
 class BlockFit:
-    def __init__(self, recording: Recording, block: Block) -> None:
-        self._stft = spatial_stft(recording.rate)
+    def __init__(self, recording: Recording, block: Block, *, thorough: bool = False) -> None:
+        """A `thorough` fit is about a decibel better where people overlap, and takes several times as long."""
+        self._stft, self._thorough = spatial_stft(recording.rate), thorough
         start = self._stft.first_sample(block.first - HISTORY_FRAMES)
         samples = recording.signal.read(start, block.last * self._stft.hop)
         # The kernels' floors are absolute, and a quiet block of a loud recording must not sink under them.
@@ -80,9 +83,7 @@ class BlockFit:
         """The tally of the block's votes, taken quickly from the sound as it is."""
         return tally(cast_votes(self._low), self._low.frames)
 
-    def separate(
-        self, hints: Sequence[Hint], usual_deg: Sequence[float], *, fewest: int = 0, refinements: int = 1
-    ) -> list[Source]:
+    def separate(self, hints: Sequence[Hint], usual_deg: Sequence[float], *, fewest: int = 0) -> list[Source]:
         low = self._low
         low.dereverberate_blindly()
         votes = cast_votes(low)
@@ -96,7 +97,7 @@ class BlockFit:
         self._fit(azimuths, _start_levels(counts, azimuths, hints))
         if not self._thin_out(votes, kept=len(hints), fewest=fewest):
             return []
-        self._refine(refinements)
+        self._refine()
         return self._sources(votes, hints)
 
     def _fit(self, azimuths: Sequence[float], levels: np.ndarray) -> None:
@@ -104,7 +105,7 @@ class BlockFit:
         low.start(pointing(azimuths, _START_ELEVATION_DEG), levels, diffuse_share=_LOW_DIFFUSE_SHARE)
         # The powers find who is active before the covariances may leave their directions, and frequencies are
         # tied together before each may go its own way, so that a source holds one talker at all of them.
-        low.fit_levels(2, spatial=False)
+        low.fit_levels(2, spatial=False, below_hz=_CORE_HZ)
         low.fit_levels(2)
         low.fit_detail(1)
         low.fit_levels(1)
@@ -114,7 +115,7 @@ class BlockFit:
         """Merge and drop supposed talkers until they are distinct voices. Says whether any is left."""
         low = self._low
         while low.talker_count > max(kept, 1):
-            found = families(weigh(low, votes, low.talkers()), kept=kept, fewest=fewest)
+            found = families(weigh(low, votes, low.wiener().talkers()), kept=kept, fewest=fewest)
             if len(found) in (0, low.talker_count):
                 return bool(found)
             low.regroup(found)
@@ -122,25 +123,25 @@ class BlockFit:
             low.fit_detail(1)
         return True
 
-    def _refine(self, rounds: int) -> None:
+    def _refine(self) -> None:
         """Fit WPE and the model in turn. Many more rounds would start to fit the speech itself."""
         low = self._low
         if low.talker_count == 1:
             low.shorten_wpe()
             low.fit_detail(2)
-        for _ in range(rounds):
-            low.dereverberate()
-            low.fit_detail(2)
-            if low.talker_count > 1:
-                low.powers = by_group(drawn_to_nmf(by_bin(low.powers), _NMF_ROUNDS * rounds**2))
-            low.fit_detail(1)
-        for _ in range(rounds):
-            low.dereverberate(below_hz=_CORE_HZ)
-            low.fit_detail(2, below_hz=_CORE_HZ)
+        low.dereverberate()
+        low.fit_detail(3 - self._thorough)
+        if self._thorough:
+            for below_hz in (np.inf, _CORE_HZ):
+                if low.talker_count > 1:
+                    low.powers = by_group(drawn_to_nmf(by_bin(low.powers), _NMF_ROUNDS))
+                low.fit_detail(1)
+                low.dereverberate(below_hz=below_hz)
+                low.fit_detail(2)
 
     def _sources(self, votes: Votes, hints: Sequence[Hint]) -> list[Source]:
         low = self._low
-        spectra = low.talkers()
+        spectra = low.wiener().talkers()
         evidence = weigh(low, votes, spectra)
         powers = np.einsum("ntf,ntf->nt", spectra.view(np.float32), spectra.view(np.float32))
         histograms = [doa_histogram(votes, low.frames, owned) for owned in evidence.owned]
@@ -171,8 +172,13 @@ class BlockFit:
         spectra = np.zeros((len(directions), *self._spectra[0, HISTORY_FRAMES:].shape), np.complex64)
         self._separate_upper_bands(directions, spectra)
         low.powers[:, :, -1] *= _NOISE_EMPHASIS
-        spectra[..., _LOW_BINS.start : _LOW_BINS.stop] = low.talkers(directions)
-        return [self._peak * dereverberated(voice, stft.rate) for voice in stft.synthesise(spectra.swapaxes(1, 2))]
+        spectra[..., _LOW_BINS.start : _LOW_BINS.stop] = self._filtered(low.wiener(directions))
+        for voice in spectra:
+            dereverberate_voice(voice[:, _LOW_BINS.start :])
+        return list(self._peak * stft.synthesise(spectra.swapaxes(1, 2)))
+
+    def _filtered(self, wiener: WienerFilter) -> np.ndarray:
+        return postfiltered(wiener, everywhere=self._thorough)
 
     def _separate_upper_bands(self, directions: np.ndarray, spectra: np.ndarray) -> None:
         """Each band starts from the talkers' directions and from who was loud in the band below."""
@@ -191,7 +197,7 @@ class BlockFit:
             band.dereverberate(steps=1)
             band.fit_detail(1)
             band.fit_detail(1, spatial=False)
-            spectra[..., bins.start : bins.stop] = band.talkers()
+            spectra[..., bins.start : bins.stop] = band.wiener().talkers()
             below = band
 
     def _band(self, bins: range, taps: np.ndarray) -> Band:

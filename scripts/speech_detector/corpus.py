@@ -15,7 +15,7 @@ from dsp.separation import BASE_RATE
 
 PACKAGES = """asterisk-core-sounds-en-g722 asterisk-core-sounds-es-g722 asterisk-core-sounds-fr-g722
 asterisk-core-sounds-it-g722 asterisk-core-sounds-ru-g722 asterisk-moh-opsound-g722 bucklespring-data
-colobot-common-sounds drascula-music fillets-ng-data fillets-ng-data-cs fillets-ng-data-nl hyperrogue-music
+colobot-common-sounds drascula-music festvox-ru fillets-ng-data fillets-ng-data-cs fillets-ng-data-nl hyperrogue-music
 klettres-data ktuberling-data lincity-ng-data minetest-data scratch sonic-pi-samples timgm6mb-soundfont
 tuxpaint-stamps-default"""
 # For each kind, its files under usr/share and how many clips to take of them.

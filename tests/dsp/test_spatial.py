@@ -89,6 +89,15 @@ def test_a_meeting_keeps_each_talker_on_one_track_with_their_turns(array):
         assert energy(tracks[number], 20, 38) == 0
 
 
+@pytest.mark.parametrize("gain_db", [-24, -27])
+def test_noise_does_not_stretch_a_faint_talkers_turn(gain_db):
+    turns = ((0, 0.2, 3), (1, 3, 5.5), (2, 7, 8))
+    scene = scripted("b-format", (40, 160, 280), turns, seconds=9.0, gains_db=(0, 0, gain_db), snr_db=20)
+    found, _ = run(scene.recording)
+    faint = found.talkers[at(found, scene.azimuths_deg, within_deg=10)[2]]
+    np.testing.assert_allclose(faint.segments, [(7, 8)], atol=0.5)
+
+
 def test_there_is_no_seam_between_blocks():
     scene = scripted("b-format", (70,), ((0, 0.0, 18.0),), seconds=18, t60_s=0, snr_db=40)
     track, voice = run(scene.recording)[1][0], scene.voices[0]

@@ -10,6 +10,7 @@ from dsp.separate.kernels.lanes import (
     Channels,
     complexes,
     dot,
+    load_bins,
     local_complexes,
     local_reals,
     pair,
@@ -32,10 +33,7 @@ def gather(spectra: np.ndarray, first_bin: int, groups: int, channels: Channels)
         for group in range(groups):
             for frame in range(start, min(start + TILE_FRAMES, frames)):
                 for i in range(size):
-                    for lane in range(WIDTH):
-                        value = spectra[i, frame, np.uint64(first_bin + group * WIDTH + lane)]
-                        sound[group, frame, i, 0, lane], sound[group, frame, i, 1, lane] = value.real, value.imag
-            for frame in range(start, min(start + TILE_FRAMES, frames)):
+                    x[group, frame, i] = load_bins(spectra, (i, frame, first_bin + group * WIDTH))
                 set_outer(outer, x[group, frame], channels)
                 add_scaled(sums[group], outer, spread(1 / frames), channels)
     return sound, covariance
@@ -43,14 +41,14 @@ def gather(spectra: np.ndarray, first_bin: int, groups: int, channels: Channels)
 
 @kernel
 def mixed(matrices: np.ndarray, sound: np.ndarray, channels: Channels) -> np.ndarray:
-    """Each frequency's square matrix times its channels."""
-    size, result = len(channels), unset(sound.shape)
+    """Each frequency's matrix times its channels."""
+    size, result = len(channels), unset((*sound.shape[:2], matrices.shape[1], 2, WIDTH))
     mixing, x, y, given = complexes(matrices), complexes(sound), complexes(result), local_complexes((size,))
     for group in range(len(x)):
         for frame in range(x.shape[1]):
             for i in range(size):
                 given[i] = x[group, frame, i]
-            for i in range(size):
+            for i in range(mixing.shape[1]):
                 total = pair(0, 0)
                 for j in range(size):
                     total = plus_product(total, mixing[group, i, j], given[j])

@@ -35,6 +35,7 @@ from dsp.separate.kernels.lanes import (
     reals,
     root,
     spread,
+    store_bins,
     unset,
     zeroed,
 )
@@ -186,8 +187,6 @@ def wiener(
     x, all_covariances, v, all_rows = complexes(sound), reals(covariances), reals(powers), complexes(rows)
     size, frames = len(channels), sound.shape[1]
     precision, solved = local_reals((size, size)), local_complexes((size,))
-    parts = unset((1, 2, WIDTH))
-    heard = complexes(parts)
     for start in range(0, frames, TILE_FRAMES):
         for group in range(len(x)):
             covariance, row = all_covariances[group], all_rows[group]
@@ -198,7 +197,4 @@ def wiener(
                     total = pair(0, 0)
                     for i in range(size):
                         total = plus_product(total, row[source, i], solved[i])
-                    heard[0] = total * v[group, frame, source]
-                    for lane in range(WIDTH):
-                        at = np.uint64(group * WIDTH + lane)
-                        out[source, frame, at] = complex(parts[0, 0, lane], parts[0, 1, lane])
+                    store_bins(out, (source, frame, group * WIDTH), total * v[group, frame, source])

@@ -7,7 +7,7 @@ two such rows; `reals` and `complexes` view those arrays inside a kernel.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from dsp.separate.kernels.compiling import inlined
 WIDTH = 16 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _PAIR = ir.LiteralStructType([_VECTOR, _VECTOR])
+_SPECTRA = types.Array(types.complex64, 3, "C")
 _STACK_ITEMS = 64
 _LINE_FLOATS = 16
 
@@ -96,7 +97,9 @@ def to_lanes(values: np.ndarray) -> np.ndarray:
 
 def from_lanes(lanes: np.ndarray) -> np.ndarray:
     """The inverse of `to_lanes`."""
-    return np.moveaxis(lanes[..., 0, :] + 1j * lanes[..., 1, :], -1, 1).reshape(-1, *lanes.shape[1:-2])
+    values = np.empty((len(lanes), WIDTH, *lanes.shape[1:-2]), np.complex64)
+    values.real, values.imag = np.moveaxis(lanes, (-2, -1), (0, 2))
+    return values.reshape(-1, *lanes.shape[1:-2])
 
 
 def _array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any], owner: Any) -> Any:
@@ -181,13 +184,9 @@ _divide = _elementwise(lambda builder, a, b: builder.fdiv(a, b))
 larger = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
 
-def _shifted(first: int) -> Any:
-    picks = ir.VectorType(ir.IntType(32), WIDTH)(list(range(first, first + WIDTH)))
-    return _elementwise(lambda builder, lower, upper: builder.shuffle_vector(lower, upper, picks))
-
-
 # Of two neighbouring groups: the bin below each of the upper one's, and the bin above each of the lower one's.
-bins_below, bins_above = _shifted(WIDTH - 1), _shifted(1)
+bins_below = _elementwise(lambda builder, lower, upper: _picked(builder, lower, upper, range(WIDTH - 1, 2 * WIDTH - 1)))
+bins_above = _elementwise(lambda builder, lower, upper: _picked(builder, lower, upper, range(1, WIDTH + 1)))
 
 
 @intrinsic
@@ -210,6 +209,41 @@ def pair(_: Any, real: Any, imag: Any) -> Any:
         return cgutils.make_anonymous_struct(builder, parts, _PAIR)
 
     return _COMPLEX(real, imag), build
+
+
+def _bins_at(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    values = context.make_array(kind)(context, builder, array)
+    first = cgutils.get_item_pointer(context, builder, kind, values, cgutils.unpack_tuple(builder, index))
+    return builder.bitcast(first, ir.VectorType(ir.FloatType(), 2 * WIDTH).as_pointer())
+
+
+def _picked(builder: Any, first: Any, second: Any, places: Sequence[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(places))(list(places)))
+
+
+@intrinsic
+def load_bins(_: Any, spectra: Any, index: Any) -> Any:
+    """The `WIDTH` values of plain complex64 `spectra` from `index` on."""
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        woven = builder.load(_bins_at(context, builder, spectra, *args), align=4)
+        parts = [_picked(builder, woven, woven, range(part, 2 * WIDTH, 2)) for part in range(2)]
+        return cgutils.make_anonymous_struct(builder, parts, _PAIR)
+
+    return (_COMPLEX(spectra, types.UniTuple(types.intp, 3)), build) if spectra == _SPECTRA else None
+
+
+@intrinsic
+def store_bins(_: Any, spectra: Any, index: Any, value: Any) -> Any:
+    """The inverse of `load_bins`."""
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        real, imag = cgutils.unpack_tuple(builder, args[2], 2)
+        places = [lane + part * WIDTH for lane in range(WIDTH) for part in range(2)]
+        woven = _picked(builder, real, imag, places)
+        builder.store(woven, _bins_at(context, builder, spectra, *args[:2]), align=4)
+
+    return (types.void(spectra, types.UniTuple(types.intp, 3), _COMPLEX), build) if spectra == _SPECTRA else None
 
 
 @intrinsic

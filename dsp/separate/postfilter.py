@@ -1,0 +1,123 @@
+"""What speech looks like, which the sound model does not know: a small network that corrects its Wiener filter.
+
+For each talker and bin, it rescales their power and the noise's before the filter, so that the filter aims elsewhere,
+and then blends the bin with its four neighbours. `scripts/postfilter` fits the weights.
+"""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dsp.networks import open_network
+from dsp.separate.kernels.gathering import mixed
+from dsp.separate.kernels.gaussian import sweep
+from dsp.separate.kernels.lanes import WIDTH, as_channels, by_bin, by_group, from_lanes, to_lanes, unset
+from dsp.separate.wiener import WienerFilter
+from dsp.smoothing import moving_sum, runs
+
+NETWORK = Path(__file__).with_name("postfilter.onnx")
+FEATURES = 16
+# The later and earlier frames and bins of each pair, as slices of (talkers, frames, bins).
+_FRAMES, _BINS = (np.s_[:, 1:], np.s_[:, :-1]), (np.s_[..., 1:], np.s_[..., :-1])
+_FLOOR = np.float32(1e-5)
+# Pieces keep the network's memory small. It looks further than their context, but hardly uses that.
+_PIECE_FRAMES, _CONTEXT_FRAMES = 128, 4
+_SYLLABLE_FRAMES = 9
+_RIVAL_SHARE, _AUDIBLE_SHARE = 0.03, 0.005
+
+
+def postfiltered(wiener: WienerFilter, *, everywhere: bool) -> np.ndarray:
+    """The talkers, shaped (talkers, frames, bins). Unless `everywhere`, only overlaps are corrected, which gain most.
+
+    The filter's first bin must be a multiple of four.
+    """
+    talkers = wiener.talkers()
+    frames = talkers.shape[1]
+    for first, last in [(0, frames)] if everywhere else _overlaps(talkers):
+        for start in range(first, last, _PIECE_FRAMES):
+            stop = min(start + _PIECE_FRAMES, last)
+            lead = min(start, _CONTEXT_FRAMES)
+            corrected = _corrected(wiener.during(slice(start - lead, stop + _CONTEXT_FRAMES)))
+            talkers[:, start:stop] = corrected[:, lead : lead + stop - start]
+    return talkers
+
+
+def _overlaps(talkers: np.ndarray) -> np.ndarray:
+    """Starts and stops of the frames in which a second talker is loud enough to matter."""
+    if len(talkers) < 2:
+        return np.empty((0, 2), int)
+    powers = moving_sum(np.einsum("ntf,ntf->tn", talkers.view(np.float32), talkers.view(np.float32)), _SYLLABLE_FRAMES)
+    second, first = np.sort(powers, axis=1)[:, -2:].T
+    return runs(second > np.maximum(_RIVAL_SHARE * first, _AUDIBLE_SHARE * first.max()), 2 * _CONTEXT_FRAMES)
+
+
+def _corrected(wiener: WienerFilter) -> np.ndarray:
+    talkers = wiener.talkers()
+    gains, weights = _network().run(None, {"features": features(wiener, talkers)})
+    powers = by_group(np.exp(np.concatenate([gains[0], gains[1].mean(axis=0, keepdims=True)])))
+    powers *= wiener.powers
+    return blended(replace(wiener, powers=powers).talkers(), weights.view(np.complex64)[..., 0], advance(talkers))
+
+
+def features(wiener: WienerFilter, talkers: np.ndarray) -> np.ndarray:
+    """Shaped (talkers, FEATURES, frames, bins). Neither the level nor the kind of array shows in them."""
+    scales = np.linalg.norm(wiener.first_channel, axis=1).astype(np.float32)
+    channels, mixing = (
+        as_channels(wiener.sound.shape[2]),
+        to_lanes(wiener.first_channel[:, None] / scales[:, None, None]),
+    )
+    sound, heard = (from_lanes(mixed(mixing, one, channels))[..., 0].T.copy() for one in (wiener.sound, wiener.heard))
+    own = talkers / scales
+    rest, reverberation = sound - own, heard - sound
+    swept = unset((*wiener.powers.shape[:3], 2, WIDTH))
+    sweep(wiener.sound, wiener.covariances, wiener.powers, swept, False, channels)
+    shown, expected = (by_bin(swept[:, :, :-1, kind]) for kind in range(2))
+    powers = by_bin(wiener.powers)
+
+    values = np.zeros((len(own), FEATURES, *own.shape[1:]), np.float32)
+    planes = iter(values.swapaxes(0, 1))
+    (own, own_power), (rest, rest_power), (reverberation, reverberant_power) = map(_polar, (own, rest, reverberation))
+    rivals = powers[:-1].sum(axis=0) - powers[:-1]
+    for power in (own_power, rest_power, reverberant_power, powers[:-1], rivals, powers[-1]):
+        next(planes)[:] = np.log(power + _FLOOR) * 0.3 + 1.2
+    next(planes)[:] = 2 * np.sqrt(expected) - 1
+    next(planes)[:] = 0.7 * np.log(shown / expected + 1e-3)
+    next(planes)[:] = 0.5 * (np.log(scales) - np.log(scales).mean())
+    next(planes)[:] = 2 * np.sqrt(np.linspace(0, 1, len(scales))) - 1
+    for other in (rest, reverberation):
+        next(planes)[:] = (own * other.conj()).real
+    for (later, earlier), usual in ((_FRAMES, advance(talkers)), (_BINS, -1)):
+        turn = own[later] * (own[earlier] * usual).conj()
+        next(planes)[later], next(planes)[later] = turn.real, turn.imag
+    return values
+
+
+def advance(talkers: np.ndarray) -> np.ndarray:
+    """How far a steady tone at each bin's centre turns in a hop, which is a quarter of a frame."""
+    return np.resize(np.array([1, 1j, -1, -1j], np.complex64), talkers.shape[2])
+
+
+def blended(talkers: Any, weights: Any, advance: Any) -> Any:
+    """Each bin, plus itself and its neighbours by the five `weights`. Fitting calls this with tensors."""
+    blend = talkers + weights[0] * talkers
+    later, earlier = _FRAMES
+    blend[later] += weights[1][later] * (talkers[earlier] * advance)
+    blend[earlier] += weights[2][earlier] * (talkers[later] * advance.conj())
+    later, earlier = _BINS
+    blend[later] -= weights[3][later] * talkers[earlier]
+    blend[earlier] -= weights[4][earlier] * talkers[later]
+    return blend
+
+
+def _polar(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The phases as unit numbers, shorter where there is next to nothing, and the powers."""
+    powers = np.square(spectra.real) + np.square(spectra.imag)
+    return spectra * (1 / np.sqrt(powers + 0.1 * _FLOOR)), powers
+
+
+@cache
+def _network() -> Any:
+    return open_network(NETWORK)
