@@ -7,9 +7,10 @@ import numpy as np
 from dsp.separate.kernels import gathering
 from dsp.separate.kernels.gaussian import step_levels, step_powers, sweep
 from dsp.separate.kernels.hermitian import packed, unpacked
-from dsp.separate.kernels.lanes import WIDTH, aligned, as_channels, by_group, to_lanes, unset
+from dsp.separate.kernels.lanes import WIDTH, aligned, as_channels, by_bin, by_group, to_lanes, unset
 from dsp.separate.kernels.wpe import DELAY_FRAMES, dereverberate
 from dsp.separate.microphones import Microphones
+from dsp.separate.nmf import drawn_to_nmf
 from dsp.separate.wiener import WienerFilter
 
 MOST_TAPS = 13
@@ -102,6 +103,10 @@ class Band:
         """Rounds in which every bin has its own powers."""
         for _ in range(rounds):
             step_powers(self.powers, self._sweep(below_hz, spatial))
+
+    def draw_to_nmf(self, rounds: int, below_hz: float) -> None:
+        powers = self.powers[: self._groups(below_hz)]
+        powers[:] = by_group(drawn_to_nmf(by_bin(powers), rounds))
 
     def regroup(self, families: Sequence[Sequence[int]]) -> None:
         """Make one talker of each family of talkers. Those in no family join the noise."""

@@ -19,47 +19,52 @@ from dsp.separate.wiener import WienerFilter
 from dsp.smoothing import moving_sum, runs
 
 NETWORK = Path(__file__).with_name("postfilter.onnx")
-FEATURES = 16
+BINS, FEATURES = 320, 16
 # The later and earlier frames and bins of each pair, as slices of (talkers, frames, bins).
 _FRAMES, _BINS = (np.s_[:, 1:], np.s_[:, :-1]), (np.s_[..., 1:], np.s_[..., :-1])
 _FLOOR = np.float32(1e-5)
 # Pieces keep the network's memory small. It looks further than their context, but hardly uses that.
-_PIECE_FRAMES, _CONTEXT_FRAMES = 128, 4
+_PIECE_FRAMES, _CONTEXT_FRAMES = 176, 4
 _SYLLABLE_FRAMES = 9
 _RIVAL_SHARE, _AUDIBLE_SHARE = 0.03, 0.005
 
 
 def postfiltered(wiener: WienerFilter, *, everywhere: bool) -> np.ndarray:
-    """The talkers, shaped (talkers, frames, bins). Unless `everywhere`, only overlaps are corrected, which gain most.
+    """The talkers, shaped (talkers, frames, bins), of a filter for `BINS` bins that start at a multiple of four.
 
-    The filter's first bin must be a multiple of four.
+    Unless `everywhere`, only what gains most is corrected: those who overlap, while they do, and below 2 kHz.
     """
     talkers = wiener.talkers()
-    frames = talkers.shape[1]
-    for first, last in [(0, frames)] if everywhere else _overlaps(talkers):
+    contested = np.ones(talkers.shape[:2], bool) if everywhere else _contested(talkers)
+    bins = BINS if everywhere else BINS // 2
+    for first, last in runs(contested.any(axis=0), 2 * _CONTEXT_FRAMES):
         for start in range(first, last, _PIECE_FRAMES):
-            stop = min(start + _PIECE_FRAMES, last)
-            lead = min(start, _CONTEXT_FRAMES)
-            corrected = _corrected(wiener.during(slice(start - lead, stop + _CONTEXT_FRAMES)))
-            talkers[:, start:stop] = corrected[:, lead : lead + stop - start]
+            stop, lead = min(start + _PIECE_FRAMES, last), min(start, _CONTEXT_FRAMES)
+            piece = wiener.part(slice(start - lead, stop + _CONTEXT_FRAMES), bins)
+            corrected = _corrected(piece, np.flatnonzero(contested[:, start:stop].any(axis=1)))
+            talkers[:, start:stop, :bins] = corrected[:, lead : lead + stop - start]
     return talkers
 
 
-def _overlaps(talkers: np.ndarray) -> np.ndarray:
-    """Starts and stops of the frames in which a second talker is loud enough to matter."""
-    if len(talkers) < 2:
-        return np.empty((0, 2), int)
-    powers = moving_sum(np.einsum("ntf,ntf->tn", talkers.view(np.float32), talkers.view(np.float32)), _SYLLABLE_FRAMES)
-    second, first = np.sort(powers, axis=1)[:, -2:].T
-    return runs(second > np.maximum(_RIVAL_SHARE * first, _AUDIBLE_SHARE * first.max()), 2 * _CONTEXT_FRAMES)
+def _contested(talkers: np.ndarray) -> np.ndarray:
+    """For each talker and frame, whether they and someone else are both loud enough to matter."""
+    powers = moving_sum(
+        np.einsum("ntf,ntf->tn", talkers.view(np.float32), talkers.view(np.float32)), _SYLLABLE_FRAMES
+    ).T
+    loud = powers > np.maximum(_RIVAL_SHARE * powers.max(axis=0), _AUDIBLE_SHARE * powers.max())
+    return loud & (loud.sum(axis=0) > 1)
 
 
-def _corrected(wiener: WienerFilter) -> np.ndarray:
+def _corrected(wiener: WienerFilter, chosen: np.ndarray) -> np.ndarray:
     talkers = wiener.talkers()
-    gains, weights = _network().run(None, {"features": features(wiener, talkers)})
-    powers = by_group(np.exp(np.concatenate([gains[0], gains[1].mean(axis=0, keepdims=True)])))
+    (own, noise), weights = _network().run(None, {"features": features(wiener, talkers)[chosen]})
+    gains = np.zeros((len(talkers) + 1, *talkers.shape[1:]), np.float32)
+    gains[chosen], gains[-1] = own, noise.mean(axis=0)
+    powers = by_group(np.exp(gains))
     powers *= wiener.powers
-    return blended(replace(wiener, powers=powers).talkers(), weights.view(np.complex64)[..., 0], advance(talkers))
+    talkers = replace(wiener, powers=powers).talkers()
+    talkers[chosen] = blended(talkers[chosen], weights.view(np.complex64)[..., 0], advance(talkers))
+    return talkers
 
 
 def features(wiener: WienerFilter, talkers: np.ndarray) -> np.ndarray:
@@ -86,7 +91,7 @@ def features(wiener: WienerFilter, talkers: np.ndarray) -> np.ndarray:
     next(planes)[:] = 2 * np.sqrt(expected) - 1
     next(planes)[:] = 0.7 * np.log(shown / expected + 1e-3)
     next(planes)[:] = 0.5 * (np.log(scales) - np.log(scales).mean())
-    next(planes)[:] = 2 * np.sqrt(np.linspace(0, 1, len(scales))) - 1
+    next(planes)[:] = 2 * np.sqrt(np.linspace(0, 1, BINS)[: len(scales)]) - 1
     for other in (rest, reverberation):
         next(planes)[:] = (own * other.conj()).real
     for (later, earlier), usual in ((_FRAMES, advance(talkers)), (_BINS, -1)):

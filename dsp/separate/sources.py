@@ -10,10 +10,9 @@ from dsp.separate.blocks import Block, spatial_stft
 from dsp.separate.candidates import Hint, families, has_votes, propose
 from dsp.separate.directions import cell_of, peak_deg, pointing
 from dsp.separate.evidence import weigh
-from dsp.separate.kernels.lanes import WIDTH, by_bin, by_group
+from dsp.separate.kernels.lanes import WIDTH, by_bin
 from dsp.separate.microphones import Microphones
 from dsp.separate.mono_wpe import dereverberate_voice
-from dsp.separate.nmf import drawn_to_nmf
 from dsp.separate.postfilter import postfiltered
 from dsp.separate.votes import MOMENT_FRAMES, Votes, cast_votes, doa_histogram, elevation_deg, tally
 from dsp.separate.wiener import WienerFilter
@@ -36,7 +35,8 @@ _NOISE_EMPHASIS = 1.5
 # How much of a talker is at first taken to be diffuse. Real microphones point less truly at high frequencies.
 _LOW_DIFFUSE_SHARE, _UPPER_DIFFUSE_SHARE = 0.03, 0.3
 _HANDOVER_BINS = 32
-_NMF_ROUNDS = 24
+# Rounds, and the frequency up to which they reach.
+_THOROUGH_NMF, _QUICK_NMF = (24, np.inf), (5, _CORE_HZ)
 # A fan's random ups and downs stand about 8 dB above its floor, and speech 12 dB or more.
 _STEADY_TO_SPEECH_DB = (9.5, 11.5)
 # Outside a guide's turns a talker starts this weak, which the sound can still overrule.
@@ -129,15 +129,15 @@ class BlockFit:
         if low.talker_count == 1:
             low.shorten_wpe()
             low.fit_detail(2)
-        low.dereverberate()
-        low.fit_detail(3 - self._thorough)
-        if self._thorough:
-            for below_hz in (np.inf, _CORE_HZ):
-                if low.talker_count > 1:
-                    low.powers = by_group(drawn_to_nmf(by_bin(low.powers), _NMF_ROUNDS))
-                low.fit_detail(1)
-                low.dereverberate(below_hz=below_hz)
-                low.fit_detail(2)
+        for _ in range(2 if self._thorough else 1):
+            low.dereverberate()
+            low.fit_detail(2)
+            if low.talker_count > 1:
+                low.draw_to_nmf(*(_THOROUGH_NMF if self._thorough else _QUICK_NMF))
+            low.fit_detail(1)
+        for _ in range(2 if self._thorough else 0):
+            low.dereverberate(below_hz=_CORE_HZ)
+            low.fit_detail(2, below_hz=_CORE_HZ)
 
     def _sources(self, votes: Votes, hints: Sequence[Hint]) -> list[Source]:
         low = self._low

@@ -1,7 +1,6 @@
 """The multichannel Wiener filter of a fitted band."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -29,6 +28,10 @@ class WienerFilter:
         wiener(self.sound, self.covariances, self.powers, self.rows, spectra, as_channels(channels))
         return spectra
 
-    def during(self, frames: slice) -> Self:
-        sound, heard, powers = (aligned(values[:, frames]) for values in (self.sound, self.heard, self.powers))
-        return replace(self, sound=sound, heard=heard, powers=powers)
+    def part(self, frames: slice, bins: int) -> "WienerFilter":
+        """For some frames of the lowest bins."""
+        groups = bins // WIDTH
+        sound, heard, powers = (aligned(values[:groups, frames]) for values in (self.sound, self.heard, self.powers))
+        return WienerFilter(
+            sound, heard, powers, self.covariances[:groups], self.rows[:groups], self.first_channel[:bins]
+        )

@@ -13,7 +13,7 @@ import torch
 from torch import nn
 
 from dsp.separate.kernels.lanes import by_bin
-from dsp.separate.postfilter import NETWORK, advance, blended, features
+from dsp.separate.postfilter import BINS, NETWORK, advance, blended, features
 from scripts.postfilter.examples import FIRST_BIN, STFT, Example, example
 from scripts.postfilter.gradient import Filtered
 from scripts.postfilter.network import Network
@@ -21,6 +21,7 @@ from scripts.postfilter.scenes import Library, scene
 from scripts.speech_detector import corpus
 
 SCENES, STEPS, BATCH, FRAMES = 800, 22_000, 2, 64
+CALIBRATING_SCENES = 24
 # An excerpt's error counts beside this share of its scene's, so that neither pauses nor bursts decide alone.
 USUAL_SHARE = 0.3
 # Errors at 4 kHz count five times, since words are understood by bands that hold little energy.
@@ -40,7 +41,7 @@ def examples(work: Path) -> Iterator[Example]:
 
 def change_db(network: Network, one: Example, first: int) -> torch.Tensor:
     """How much the network adds to the error of some frames."""
-    wiener = one.wiener.during(slice(first, first + FRAMES))
+    wiener = one.wiener.part(slice(first, first + FRAMES), BINS)
     plain = wiener.talkers()
     with torch.autocast("cpu"):
         gains, weights = network(torch.from_numpy(features(wiener, plain)).to(memory_format=torch.channels_last))
@@ -90,8 +91,12 @@ def fit(scenes: list[Example]) -> Network:
             one.step()
         if step % 500 == 0:
             print(f"step {step}: {np.mean(changes[-500 * BATCH :]):+.2f} dB", flush=True)
-            network.save(NETWORK)
     return network
+
+
+def calibration(scenes: list[Example]) -> list[np.ndarray]:
+    wieners = (one.wiener.part(slice(3 * FRAMES, 4 * FRAMES), BINS) for one in scenes[:CALIBRATING_SCENES])
+    return [features(wiener, wiener.talkers()) for wiener in wieners]
 
 
 def main() -> None:
@@ -100,7 +105,8 @@ def main() -> None:
     work = parser.parse_args().work
     if not (work / "root").exists():
         corpus.download(work / "root")
-    fit(list(examples(work)))
+    scenes = list(examples(work))
+    fit(scenes).save(NETWORK, calibration(scenes))
 
 
 if __name__ == "__main__":
