@@ -49,7 +49,10 @@ class Stft:
 
     def analyse_by_frame(self, signal: Signal, first: int, last: int) -> np.ndarray:
         """The same in the transform's own order, (channels, frames, bins), which saves a copy."""
-        samples = signal.read(self.first_sample(first), last * self.hop)
+        return self.whole_frames(signal.read(self.first_sample(first), last * self.hop))
+
+    def whole_frames(self, samples: np.ndarray) -> np.ndarray:
+        """The frames that lie within `samples` (channels, length), shaped (channels, frames, bins)."""
         frames = np.lib.stride_tricks.sliding_window_view(samples, self.size, axis=-1)[:, :: self.hop]
         # With its default scaling numpy would compute in float64.
         return np.fft.rfft(frames * (self._window * self.size), norm="forward")
@@ -64,6 +67,10 @@ class Stft:
         for part in range(overlap):
             hops[..., part : part + count, :] += frames[..., part * self.hop : (part + 1) * self.hop]
         return hops.reshape(*lead, (count + overlap - 1) * self.hop)
+
+    def consistent(self, spectra: np.ndarray) -> np.ndarray:
+        """The nearest spectra (channels, frames, bins) that some sound really has."""
+        return self.whole_frames(self.synthesise(spectra.swapaxes(1, 2)))
 
     @cached_property
     def _window(self) -> np.ndarray:

@@ -4,6 +4,7 @@ For each talker and bin, it rescales their power and the noise's before the filt
 and then blends the bin with its four neighbours. `scripts/postfilter` fits the weights.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -25,6 +26,8 @@ _FRAMES, _BINS = (np.s_[:, 1:], np.s_[:, :-1]), (np.s_[..., 1:], np.s_[..., :-1]
 _FLOOR = np.float32(1e-5)
 # Pieces keep the network's memory small. It looks further than their context, but hardly uses that.
 _PIECE_FRAMES, _CONTEXT_FRAMES = 176, 4
+# On voices unlike those it learnt from, the whole blend scrubs too hard.
+_TRUST = np.float32(0.6)
 _SYLLABLE_FRAMES = 9
 _RIVAL_SHARE, _AUDIBLE_SHARE = 0.03, 0.005
 
@@ -37,13 +40,30 @@ def postfiltered(wiener: WienerFilter, *, everywhere: bool) -> np.ndarray:
     talkers = wiener.talkers()
     contested = np.ones(talkers.shape[:2], bool) if everywhere else _contested(talkers)
     bins = BINS if everywhere else BINS // 2
-    for first, last in runs(contested.any(axis=0), 2 * _CONTEXT_FRAMES):
+    for frames, piece, inner in _pieces(wiener, contested.any(axis=0), bins):
+        chosen = np.flatnonzero(contested[:, frames].any(axis=1))
+        piece, weights = _judged(piece, chosen)
+        spectra = piece.talkers()
+        spectra[chosen] = blended(spectra[chosen], _TRUST * weights, advance(spectra))
+        talkers[:, frames, :bins] = spectra[:, inner]
+    return talkers
+
+
+def corrected_powers(wiener: WienerFilter) -> np.ndarray:
+    """The powers as the network would have them. They are a better start for the rest of a fit, too."""
+    powers, (frames, sources) = unset(wiener.powers.shape), wiener.powers.shape[1:3]
+    for own, piece, inner in _pieces(wiener, np.ones(frames, bool), BINS):
+        powers[:, own] = _judged(piece, np.arange(sources - 1))[0].powers[:, inner]
+    return powers
+
+
+def _pieces(wiener: WienerFilter, marked: np.ndarray, bins: int) -> Iterator[tuple[slice, WienerFilter, slice]]:
+    """Runs of the `marked` frames, each with the filter for it and its context, and its place in that."""
+    for first, last in runs(marked, 2 * _CONTEXT_FRAMES):
         for start in range(first, last, _PIECE_FRAMES):
             stop, lead = min(start + _PIECE_FRAMES, last), min(start, _CONTEXT_FRAMES)
             piece = wiener.part(slice(start - lead, stop + _CONTEXT_FRAMES), bins)
-            corrected = _corrected(piece, np.flatnonzero(contested[:, start:stop].any(axis=1)))
-            talkers[:, start:stop, :bins] = corrected[:, lead : lead + stop - start]
-    return talkers
+            yield slice(start, stop), piece, slice(lead, lead + stop - start)
 
 
 def _contested(talkers: np.ndarray) -> np.ndarray:
@@ -55,16 +75,15 @@ def _contested(talkers: np.ndarray) -> np.ndarray:
     return loud & (loud.sum(axis=0) > 1)
 
 
-def _corrected(wiener: WienerFilter, chosen: np.ndarray) -> np.ndarray:
+def _judged(wiener: WienerFilter, chosen: np.ndarray) -> tuple[WienerFilter, np.ndarray]:
+    """The filter with the powers of the `chosen` talkers and the noise corrected, and the weights for their blend."""
     talkers = wiener.talkers()
     (own, noise), weights = _network().run(None, {"features": features(wiener, talkers)[chosen]})
     gains = np.zeros((len(talkers) + 1, *talkers.shape[1:]), np.float32)
     gains[chosen], gains[-1] = own, noise.mean(axis=0)
     powers = by_group(np.exp(gains))
     powers *= wiener.powers
-    talkers = replace(wiener, powers=powers).talkers()
-    talkers[chosen] = blended(talkers[chosen], weights.view(np.complex64)[..., 0], advance(talkers))
-    return talkers
+    return replace(wiener, powers=powers), weights.view(np.complex64)[..., 0]
 
 
 def features(wiener: WienerFilter, talkers: np.ndarray) -> np.ndarray:

@@ -13,11 +13,10 @@ from dsp.separate.evidence import weigh
 from dsp.separate.kernels.lanes import WIDTH, by_bin
 from dsp.separate.microphones import Microphones
 from dsp.separate.mono_wpe import dereverberate_voice
-from dsp.separate.postfilter import postfiltered
+from dsp.separate.postfilter import corrected_powers, postfiltered
 from dsp.separate.votes import MOMENT_FRAMES, Votes, cast_votes, doa_histogram, elevation_deg, tally
 from dsp.separate.wiener import WienerFilter
 from dsp.separation import Recording
-from dsp.signals import MemorySignal
 from dsp.smoothing import moving_sum
 
 # Bins are 12.5 Hz apart. The first four hold rumble and no speech.
@@ -65,7 +64,7 @@ class Source:
 
 class BlockFit:
     def __init__(self, recording: Recording, block: Block, *, thorough: bool = False) -> None:
-        """A `thorough` fit is about a decibel better where people overlap, and takes several times as long."""
+        """A `thorough` fit is better where people overlap, and takes about three times as long."""
         self._stft, self._thorough = spatial_stft(recording.rate), thorough
         start = self._stft.first_sample(block.first - HISTORY_FRAMES)
         samples = recording.signal.read(start, block.last * self._stft.hop)
@@ -73,10 +72,7 @@ class BlockFit:
         self._peak = float(max(samples.max(), -samples.min())) or 1.0
         samples /= self._peak
         self._microphones = Microphones.alive(recording.array, np.einsum("ct,ct->c", samples, samples))
-        skipped = self._stft.size // self._stft.hop - 1
-        frames = HISTORY_FRAMES + block.last - block.first
-        used = MemorySignal(samples[list(self._microphones.used)])
-        self._spectra = self._stft.analyse_by_frame(used, skipped, skipped + frames)
+        self._spectra = self._stft.whole_frames(samples[list(self._microphones.used)])
         self._low = self._band(_LOW_BINS, np.where(self._stft.hertz[_LOW_BINS] < _CORE_HZ, MOST_TAPS, _MIDDLE_TAPS))
 
     def survey(self) -> np.ndarray:
@@ -129,15 +125,19 @@ class BlockFit:
         if low.talker_count == 1:
             low.shorten_wpe()
             low.fit_detail(2)
-        for _ in range(2 if self._thorough else 1):
-            low.dereverberate()
-            low.fit_detail(2)
-            if low.talker_count > 1:
-                low.draw_to_nmf(*(_THOROUGH_NMF if self._thorough else _QUICK_NMF))
-            low.fit_detail(1)
-        for _ in range(2 if self._thorough else 0):
-            low.dereverberate(below_hz=_CORE_HZ)
-            low.fit_detail(2, below_hz=_CORE_HZ)
+        low.dereverberate()
+        low.fit_detail(2)
+        if low.talker_count > 1:
+            low.draw_to_nmf(*(_THOROUGH_NMF if self._thorough else _QUICK_NMF))
+        low.fit_detail(1)
+        if self._thorough:
+            self._correct_powers()
+            for below_hz in (np.inf, _CORE_HZ):
+                low.dereverberate(below_hz=below_hz, steps=4)
+                low.fit_detail(1, below_hz=below_hz)
+
+    def _correct_powers(self) -> None:
+        self._low.powers = corrected_powers(self._low.wiener())
 
     def _sources(self, votes: Votes, hints: Sequence[Hint]) -> list[Source]:
         low = self._low
@@ -173,6 +173,8 @@ class BlockFit:
         self._separate_upper_bands(directions, spectra)
         low.powers[:, :, -1] *= _NOISE_EMPHASIS
         spectra[..., _LOW_BINS.start : _LOW_BINS.stop] = self._filtered(low.wiener(directions))
+        if self._thorough:
+            spectra = stft.consistent(spectra)
         for voice in spectra:
             dereverberate_voice(voice[:, _LOW_BINS.start :])
         return list(self._peak * stft.synthesise(spectra.swapaxes(1, 2)))

@@ -13,7 +13,7 @@ from dsp.separate.directions import AZIMUTHS_DEG, BELOW, PEAK_BLUR_DEG, apart_de
 from dsp.separate.kernels import gathering
 from dsp.separate.kernels.lanes import to_lanes
 from dsp.separate.microphones import Microphones
-from dsp.smoothing import moving_sum
+from dsp.smoothing import bell, moving_sum
 
 # About a syllable.
 MOMENT_FRAMES = 15
@@ -98,7 +98,7 @@ def elevation_deg(band: Band, votes: Votes, shares: np.ndarray, azimuth_deg: flo
     if np.isnan(azimuth_deg):
         return -90.0
     by_group = np.zeros((len(band.bins) // _GROUP_BINS, len(near)), np.float32)
-    closeness = np.exp(-0.5 * (offsets[near] / PEAK_BLUR_DEG) ** 2)
+    closeness = bell(offsets[near], PEAK_BLUR_DEG)
     by_group[votes.bins[near] // _GROUP_BINS, np.arange(len(near))] = (votes.weights * shares)[near] * closeness + 1e-20
     elevations = np.arange(-80.0, 81)
     waves = _waves(band.microphones, tuple(band.hertz), pointing(azimuth_deg, elevations))

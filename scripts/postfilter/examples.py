@@ -32,7 +32,12 @@ class Example:
 
 
 class _Fit(BlockFit):
+    """The method without the network."""
+
     wiener: WienerFilter | None = None
+
+    def _correct_powers(self) -> None:
+        pass
 
     def _filtered(self, wiener: WienerFilter) -> np.ndarray:
         self.wiener = wiener

@@ -1,4 +1,4 @@
-"""Fit the post-filter's network. Needs Debian, `torch` and `onnx`, 10 GB of memory and about 45 min of one core.
+"""Fit the post-filter's network. Needs Debian, `torch` and `onnx`, 10 GB of memory and about 35 min of one core.
 
 python -m scripts.postfilter.fit WORK_DIR
 """
@@ -20,7 +20,7 @@ from scripts.postfilter.network import Network
 from scripts.postfilter.scenes import Library, scene
 from scripts.speech_detector import corpus
 
-SCENES, STEPS, BATCH, FRAMES = 800, 22_000, 2, 64
+SCENES, STEPS, BATCH, FRAMES = 800, 17_000, 2, 64
 CALIBRATING_SCENES = 24
 # An excerpt's error counts beside this share of its scene's, so that neither pauses nor bursts decide alone.
 USUAL_SHARE = 0.3
@@ -39,16 +39,18 @@ def examples(work: Path) -> Iterator[Example]:
             yield found
 
 
-def change_db(network: Network, one: Example, first: int) -> torch.Tensor:
-    """How much the network adds to the error of some frames."""
-    wiener = one.wiener.part(slice(first, first + FRAMES), BINS)
-    plain = wiener.talkers()
+def change_db(network: Network, one: Example, first: int, bins: int) -> torch.Tensor:
+    """How much the network adds to the error of some frames, by correcting their lowest `bins`."""
+    whole = one.wiener.part(slice(first, first + FRAMES), BINS)
+    wiener, spectra = whole.part(slice(None), bins), whole.talkers()
+    plain = spectra[..., :bins]
     with torch.autocast("cpu"):
         gains, weights = network(torch.from_numpy(features(wiener, plain)).to(memory_format=torch.channels_last))
     gains = torch.cat([gains[0], gains[1].mean(0, keepdim=True)]).exp()
     talkers = Filtered.apply(torch.from_numpy(by_bin(wiener.powers)) * gains, wiener)
     talkers = blended(talkers, torch.view_as_complex(weights), torch.from_numpy(advance(plain)))
-    after, before = _samples(talkers), _samples(torch.from_numpy(plain))
+    uncorrected = torch.from_numpy(spectra)
+    after, before = _samples(torch.cat([talkers, uncorrected[..., bins:]], 2)), _samples(uncorrected)
     targets = torch.from_numpy(one.targets[:, first * STFT.hop :][:, : after.shape[1]])
     usual = torch.from_numpy(USUAL_SHARE * one.errors).float()
     after, before = (_error_power(samples - targets) + usual for samples in (after, before))
@@ -81,7 +83,8 @@ def fit(scenes: list[Example]) -> Network:
     for step in range(1, STEPS + 1):
         network.zero_grad()
         for at in rng.integers(len(scenes), size=BATCH):
-            change = change_db(network, scenes[at], rng.integers(scenes[at].wiener.sound.shape[1] - FRAMES - 4))
+            first = rng.integers(scenes[at].wiener.sound.shape[1] - FRAMES - 4)
+            change = change_db(network, scenes[at], first, rng.choice([BINS // 2, BINS]))
             change.backward()
             changes.append(change.item())
         nn.utils.clip_grad_norm_(network.parameters(), 1)

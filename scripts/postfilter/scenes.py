@@ -8,13 +8,13 @@ from pathlib import Path
 import av
 import numpy as np
 import soxr
-from scipy import fft
+from scipy import fft, signal
 
 from benchmarks.rooms import Room, Seat
 from benchmarks.scenes import Scene, Utterance, render, trimmed
 from dsp.arrays import BFormat, MicArray, Omnis, unit_vectors
 from dsp.separation import BASE_RATE
-from scripts.speech_detector.corpus import SOUNDS, decoded
+from scripts.speech_detector.corpus import SOUNDS, decoded, whispered
 
 SECONDS = 10
 # For each kind: its share of the talkers, its files under usr/share, and what in their paths tells one voice.
@@ -97,9 +97,20 @@ def _strung(clips: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
         clip = clips[rng.integers(len(clips))]
         parts += [clip / clip.std() * rng.uniform(0.7, 1.3), np.zeros(int(rng.exponential(0.08) * BASE_RATE))]
     samples = soxr.resample(np.concatenate(parts), BASE_RATE * speed, BASE_RATE)[: SECONDS * BASE_RATE]
-    # A dry voice has its studio's hiss, and its pauses are not digital silence.
-    samples += rng.standard_normal(len(samples)) * 10 ** (rng.uniform(-60, -35) / 20)
-    return _filtered(samples, np.exp(_wander(0.45, rng))).astype(np.float32)
+    return _filtered(_roughened(samples, rng), np.exp(_wander(0.45, rng))).astype(np.float32)
+
+
+def _roughened(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """With breath, ringing and rumble of its own. Having heard only actors in studios, the network scrubs real voices."""
+
+    def faint(part: np.ndarray, lowest_db: float, highest_db: float) -> np.ndarray:
+        return part * samples.std() / (part.std() + 1e-9) * 10 ** (rng.uniform(lowest_db, highest_db) / 20)
+
+    tail = rng.standard_normal(BASE_RATE // 3) * np.exp(-np.arange(BASE_RATE // 3) / rng.uniform(250, 900))
+    ringing = signal.oaconvolve(samples, tail)[: len(samples)]
+    slope = (20 + np.arange(len(samples) // 2 + 1) / SECONDS) ** -rng.uniform(0.2, 1)
+    rumble = _filtered(rng.standard_normal(len(samples)), slope * np.exp(_wander(0.8, rng)))
+    return samples + faint(whispered(samples, rng), -35, -12) + faint(ringing, -24, -5) + faint(rumble, -48, -22)
 
 
 def _arrays(rng: np.random.Generator) -> tuple[MicArray, MicArray]:
