@@ -22,7 +22,7 @@ from dsp.smoothing import moving_sum, runs
 NETWORK = Path(__file__).with_name("postfilter.onnx")
 BINS, FEATURES = 320, 16
 # The later and earlier frames and bins of each pair, as slices of (talkers, frames, bins).
-_FRAMES, _BINS = (np.s_[:, 1:], np.s_[:, :-1]), (np.s_[..., 1:], np.s_[..., :-1])
+_FRAMES, _BINS = (np.s_[:, 1:], np.s_[:, :-1]), (np.s_[:, :, 1:], np.s_[:, :, :-1])
 _FLOOR = np.float32(1e-5)
 # Pieces keep the network's memory small. It looks further than their context, but hardly uses that.
 _PIECE_FRAMES, _CONTEXT_FRAMES = 176, 4
@@ -40,7 +40,7 @@ def postfiltered(wiener: WienerFilter, *, everywhere: bool) -> np.ndarray:
     talkers = wiener.talkers()
     contested = np.ones(talkers.shape[:2], bool) if everywhere else _contested(talkers)
     bins = BINS if everywhere else BINS // 2
-    for frames, piece, inner in _pieces(wiener, contested.any(axis=0), bins):
+    for frames, piece, inner in _pieces(wiener, contested.max(axis=0), bins):
         chosen = np.flatnonzero(contested[:, frames].any(axis=1))
         piece, weights = _judged(piece, chosen)
         spectra = piece.talkers()
@@ -127,12 +127,11 @@ def advance(talkers: np.ndarray) -> np.ndarray:
 def blended(talkers: Any, weights: Any, advance: Any) -> Any:
     """Each bin, plus itself and its neighbours by the five `weights`. Fitting calls this with tensors."""
     blend = talkers + weights[0] * talkers
-    later, earlier = _FRAMES
+    (later, earlier), (higher, lower) = _FRAMES, _BINS
     blend[later] += weights[1][later] * (talkers[earlier] * advance)
     blend[earlier] += weights[2][earlier] * (talkers[later] * advance.conj())
-    later, earlier = _BINS
-    blend[later] -= weights[3][later] * talkers[earlier]
-    blend[earlier] -= weights[4][earlier] * talkers[later]
+    blend[higher] -= weights[3][higher] * talkers[lower]
+    blend[lower] -= weights[4][lower] * talkers[higher]
     return blend
 
 

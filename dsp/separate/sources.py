@@ -10,7 +10,7 @@ from dsp.separate.blocks import Block, spatial_stft
 from dsp.separate.candidates import Hint, families, has_votes, propose
 from dsp.separate.directions import cell_of, peak_deg, pointing
 from dsp.separate.evidence import weigh
-from dsp.separate.kernels.lanes import WIDTH, by_bin
+from dsp.separate.kernels.lanes import WIDTH
 from dsp.separate.microphones import Microphones
 from dsp.separate.mono_wpe import dereverberate_voice
 from dsp.separate.postfilter import corrected_powers, postfiltered
@@ -189,11 +189,8 @@ class BlockFit:
             bins = range(first, first + _BAND_BINS)
             band = self._band(bins, np.full(len(bins), _UPPER_TAPS))
             band.dereverberate_blindly()
-            band.start(
-                directions,
-                by_bin(below.powers[-_HANDOVER_BINS // WIDTH :]).mean(axis=2),
-                diffuse_share=_UPPER_DIFFUSE_SHARE,
-            )
+            levels = below.powers[-_HANDOVER_BINS // WIDTH :].mean(axis=(0, 3)).T
+            band.start(directions, levels, diffuse_share=_UPPER_DIFFUSE_SHARE)
             band.fit_levels(2)
             band.fit_detail(1)
             band.dereverberate(steps=1)

@@ -101,7 +101,7 @@ def _strung(clips: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
 
 
 def _roughened(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """With breath, ringing and rumble of its own. Having heard only actors in studios, the network scrubs real voices."""
+    """With breath, ringing and rumble of its own, since few people speak like actors in a studio."""
 
     def faint(part: np.ndarray, lowest_db: float, highest_db: float) -> np.ndarray:
         return part * samples.std() / (part.std() + 1e-9) * 10 ** (rng.uniform(lowest_db, highest_db) / 20)

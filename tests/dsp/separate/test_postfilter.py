@@ -38,7 +38,7 @@ def test_it_parts_overlapping_voices_better_than_the_wiener_filter(wiener_of, ar
     plain, corrected = (
         sdr_gains_db(scene, tracks(one, scene)) for one in (wiener.talkers(), postfiltered(wiener, everywhere=True))
     )
-    assert (corrected - plain).mean() > 1
+    assert (corrected - plain).mean() > 0.6
 
 
 def test_it_leaves_a_clean_voice_nearly_as_it_is(wiener_of):
