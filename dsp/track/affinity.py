@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import combinations, groupby
+from itertools import combinations, groupby, pairwise
 
 import numpy as np
 
@@ -38,6 +38,8 @@ _DISTINCT_TO_ECHO, _ECHO_ODDS_PER_S = (0.15, 0.3), 2.0
 # The cosine between embeddings of two seconds is about 0.5 for one person, and 0.1 to 0.2 for two. Both rise
 # as the sound gets cleaner, so the line between them is a margin above what people in different seats have here.
 _SAME_VOICE_MARGIN, _LEAST_SAME_VOICE = 0.23, 0.3
+# One seat colours two voices alike, so there the line is this share of the way up to speech that runs on in a source.
+_SAME_VOICE_SHARE, _FEWEST_RUNNING_ON = 0.55, 5
 _USUAL_STRANGERS, _MOST_STRANGERS = 0.12, 0.32
 _COHORT, _OTHER_SEAT_DEG = 200, 30
 # The cosine that is worth one unit of log odds: between long speeches, and more for each side that is one embedding.
@@ -86,7 +88,7 @@ class Affinity:
         if not (first.voice_weight and second.voice_weight):
             return 0.0
         cosine = np.dot(first.voice, second.voice) / (first.voice_weight * second.voice_weight)
-        odds = (cosine - self._same_voice) / (
+        odds = (cosine - self._same_voice[bool(first.reach & second.reach)]) / (
             _VOICE_DOUBT + _EMBEDDING_DOUBT * (1 / first.voice_weight + 1 / second.voice_weight)
         )
         people = self._person(first), self._person(second)
@@ -104,14 +106,23 @@ class Affinity:
         return sum(odds for one in fewer.members for other, odds in self._at_once[one].items() if other in others)
 
 
-def _same_voice(voices: Mapping[Observation, np.ndarray]) -> float:
+def _same_voice(voices: Mapping[Observation, np.ndarray]) -> tuple[float, float]:
+    """The cosine from which two are one person: in different seats, and in one."""
     full = [one for one in voices if one.seconds > 1]
     some = full[:: len(full) // _COHORT + 1]
     azimuths, vectors = np.array([one.azimuth_deg for one in some]), np.array([voices[one] for one in some])
     apart = apart_deg(azimuths[:, None], azimuths) > _OTHER_SEAT_DEG
     strangers = np.percentile((vectors @ vectors.T)[apart], 40) if apart.any() else np.inf
     # Where even those sound alike, they are one person who moves.
-    return max((strangers if strangers < _MOST_STRANGERS else _USUAL_STRANGERS) + _SAME_VOICE_MARGIN, _LEAST_SAME_VOICE)
+    strangers = strangers if strangers < _MOST_STRANGERS else _USUAL_STRANGERS
+    running_on = [
+        voices[first] @ voices[second]
+        for first, second in pairwise(sorted(full, key=lambda one: (one.block.first, one.source, one.start_s)))
+        if (first.block, first.source) == (second.block, second.source) and first.pause_s(second) < STRETCH_PAUSE_S
+    ]
+    own = np.median(running_on) if len(running_on) >= _FEWEST_RUNNING_ON else 0
+    anywhere = max(strangers + _SAME_VOICE_MARGIN, _LEAST_SAME_VOICE)
+    return anywhere, max(anywhere, strangers + _SAME_VOICE_SHARE * (own - strangers))
 
 
 def _motion_odds(first: Cluster, second: Cluster, overlap_odds: float, crowded: bool) -> float:

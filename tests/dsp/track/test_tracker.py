@@ -122,6 +122,14 @@ def test_a_voice_keeps_its_track_in_another_seat(later):
     assert Meeting(*rounds((20, 95, 230)), *rounds(later, start=45)).tracks(voices=True) == each_alone(3)
 
 
+def test_like_voices_from_one_loudspeaker_are_parted_where_the_sound_is_clean():
+    meeting = Meeting(*rounds((20, 20, 140, 260)))
+    for one, voice in meeting.voices.items():
+        clean = voice + 0.25 * meeting.timbres[meeting.who[one]] + 0.77 * meeting.timbres[9] * (meeting.who[one] < 2)
+        meeting.voices[one] = clean / np.linalg.norm(clean)
+    assert meeting.tracks(voices=True) == each_alone(4)
+
+
 def test_a_stated_count_joins_the_two_seats_of_one_person():
     meeting = Meeting(*rounds((20, 95, 230)), *rounds((300, 95, 230), start=45))
     assert len(meeting.tracks()) == 4
