@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
 from dsp.separate.band import HISTORY_FRAMES, MOST_TAPS, Band
 from dsp.separate.blocks import Block, spatial_stft
 from dsp.separate.candidates import Hint, families, has_votes, propose
-from dsp.separate.directions import cell_of, peak_deg, pointing
+from dsp.separate.directions import apart_deg, cell_of, peak_deg, pointing
 from dsp.separate.evidence import weigh
 from dsp.separate.kernels.lanes import WIDTH
 from dsp.separate.microphones import Microphones
@@ -40,6 +41,8 @@ _THOROUGH_NMF, _QUICK_NMF = (24, np.inf), (5, _CORE_HZ)
 _STEADY_TO_SPEECH_DB = (9.5, 11.5)
 # Outside a guide's turns a talker starts this weak, which the sound can still overrule.
 _UNGUIDED_LEVEL = 1e-2
+# Only a hint parts talkers who are closer than this. The post-filter knows no hints, and would share their speech out.
+_CROWDED_DEG = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +96,7 @@ class BlockFit:
         self._fit(azimuths, _start_levels(counts, azimuths, hints))
         if not self._thin_out(votes, kept=len(hints), fewest=fewest):
             return []
-        self._refine()
+        self._refine(crowded=any(apart_deg(*pair) < _CROWDED_DEG for pair in combinations(azimuths, 2)))
         return self._sources(votes, hints)
 
     def _fit(self, azimuths: Sequence[float], levels: np.ndarray) -> None:
@@ -119,7 +122,7 @@ class BlockFit:
             low.fit_detail(1)
         return True
 
-    def _refine(self) -> None:
+    def _refine(self, *, crowded: bool) -> None:
         """Fit WPE and the model in turn. Many more rounds would start to fit the speech itself."""
         low = self._low
         if low.talker_count == 1:
@@ -131,7 +134,8 @@ class BlockFit:
             low.draw_to_nmf(*(_THOROUGH_NMF if self._thorough else _QUICK_NMF))
         low.fit_detail(1)
         if self._thorough:
-            self._correct_powers()
+            if not crowded:
+                self._correct_powers()
             for below_hz in (np.inf, _CORE_HZ):
                 low.dereverberate(below_hz=below_hz, steps=4)
                 low.fit_detail(1, below_hz=below_hz)
