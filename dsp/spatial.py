@@ -18,6 +18,7 @@ from dsp.progress import Progress, part
 from dsp.render.tracks import Renderer
 from dsp.separate.blocks import FRAMES_PER_S, Block, cut_blocks, join_steady, map_blocks, spatial_stft
 from dsp.separate.candidates import Hint, usual_azimuths
+from dsp.separate.effort import LONG, effort_for
 from dsp.separate.sources import BlockFit
 from dsp.separation import BASE_RATE, Recording, Separation, Tracks
 from dsp.track.context import speech_in_context
@@ -26,8 +27,6 @@ from dsp.track.listening import first_hearing, second_hearing
 from dsp.track.tracker import Priors, Tracking, track
 
 _SURVEYED, _SEPARATED, _TRACKED = 0.05, 0.85, 0.97
-# On a clip this short, fitting for longer costs little beside starting the job.
-_CLIP_S = 40
 _SURVEYED_BLOCKS = 20
 # Memory grows with a block, so fewer are joined at a higher rate or with more channels.
 _MOST_JOINED, _JOINED_SAMPLES_PER_S = 4, 18 * BASE_RATE
@@ -40,7 +39,7 @@ def separate(recording: Recording, tracks: Tracks, options: Options, progress: P
 
     def observe(store: SourceStore, progress: Progress, sought: int = 0) -> list[Observation]:
         def in_block(block: Block) -> tuple[list[np.ndarray], list[Observation]]:
-            fit = BlockFit(recording, block, thorough=recording.seconds <= _CLIP_S)
+            fit = BlockFit(recording, block, effort_for(recording.seconds))
             sources = fit.separate(guide.hints(block) if guide else stated, usual_deg, fewest=sought)
             return [source.samples for source in sources], describe(block, sources, recording.rate)
 
@@ -87,7 +86,7 @@ def _survey(recording: Recording, progress: Progress) -> tuple[list[Block], Guid
     blocks = cut_blocks(stft.frame_count(recording.signal.length))
 
     def tallies(some: Sequence[Block]) -> Iterator[np.ndarray]:
-        return map_blocks(lambda block: BlockFit(recording, block).survey(), some, progress)
+        return map_blocks(lambda block: BlockFit(recording, block, LONG).survey(), some, progress)
 
     if recording.guide:
         guide = Guide(recording.guide, stft)

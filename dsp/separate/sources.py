@@ -6,10 +6,11 @@ from itertools import combinations
 
 import numpy as np
 
-from dsp.separate.band import HISTORY_FRAMES, MOST_TAPS, Band
+from dsp.separate.band import HISTORY_FRAMES, Band
 from dsp.separate.blocks import Block, spatial_stft
 from dsp.separate.candidates import Hint, families, has_votes, propose
 from dsp.separate.directions import apart_deg, cell_of, peak_deg, pointing
+from dsp.separate.effort import CORE_HZ, Effort
 from dsp.separate.evidence import weigh
 from dsp.separate.kernels.lanes import WIDTH
 from dsp.separate.microphones import Microphones
@@ -23,9 +24,6 @@ from dsp.smoothing import moving_sum
 # Bins are 12.5 Hz apart. The first four hold rumble and no speech.
 _BAND_BINS = 320
 _LOW_BINS = range(4, 4 + _BAND_BINS)
-# Nine tenths of speech's energy lies below this, so most of the work goes there. It is an edge of the lanes' groups.
-_CORE_HZ = 2050
-_MIDDLE_TAPS, _UPPER_TAPS = 9, 6
 _START_ELEVATION_DEG = 10
 # The noise starts strong, so that a talker gets only what points to them.
 _NOISE_LEVEL = 2.5
@@ -35,8 +33,6 @@ _NOISE_EMPHASIS = 1.5
 # How much of a talker is at first taken to be diffuse. Real microphones point less truly at high frequencies.
 _LOW_DIFFUSE_SHARE, _UPPER_DIFFUSE_SHARE = 0.03, 0.3
 _HANDOVER_BINS = 32
-# Rounds, and the frequency up to which they reach.
-_THOROUGH_NMF, _QUICK_NMF = (24, np.inf), (5, _CORE_HZ)
 # A fan's random ups and downs stand about 8 dB above its floor, and speech 12 dB or more.
 _STEADY_TO_SPEECH_DB = (9.5, 11.5)
 # Outside a guide's turns a talker starts this weak, which the sound can still overrule.
@@ -66,9 +62,8 @@ class Source:
 
 
 class BlockFit:
-    def __init__(self, recording: Recording, block: Block, *, thorough: bool = False) -> None:
-        """A `thorough` fit is better where people overlap, and takes about three times as long."""
-        self._stft, self._thorough = spatial_stft(recording.rate), thorough
+    def __init__(self, recording: Recording, block: Block, effort: Effort) -> None:
+        self._stft, self._effort = spatial_stft(recording.rate), effort
         start = self._stft.first_sample(block.first - HISTORY_FRAMES)
         samples = recording.signal.read(start, block.last * self._stft.hop)
         # The kernels' floors are absolute, and a quiet block of a loud recording must not sink under them.
@@ -76,7 +71,7 @@ class BlockFit:
         samples /= self._peak
         self._microphones = Microphones.alive(recording.array, np.einsum("ct,ct->c", samples, samples))
         self._spectra = self._stft.whole_frames(samples[list(self._microphones.used)])
-        self._low = self._band(_LOW_BINS, np.where(self._stft.hertz[_LOW_BINS] < _CORE_HZ, MOST_TAPS, _MIDDLE_TAPS))
+        self._low = self._band(_LOW_BINS, np.where(self._stft.hertz[_LOW_BINS] < CORE_HZ, *effort.taps[:2]))
 
     def survey(self) -> np.ndarray:
         """The tally of the block's votes, taken quickly from the sound as it is."""
@@ -104,7 +99,7 @@ class BlockFit:
         low.start(pointing(azimuths, _START_ELEVATION_DEG), levels, diffuse_share=_LOW_DIFFUSE_SHARE)
         # The powers find who is active before the covariances may leave their directions, and frequencies are
         # tied together before each may go its own way, so that a source holds one talker at all of them.
-        low.fit_levels(2, spatial=False, below_hz=_CORE_HZ)
+        low.fit_levels(2, spatial=False, below_hz=CORE_HZ)
         low.fit_levels(2)
         low.fit_detail(1)
         low.fit_levels(1)
@@ -124,21 +119,20 @@ class BlockFit:
 
     def _refine(self, *, crowded: bool) -> None:
         """Fit WPE and the model in turn. Many more rounds would start to fit the speech itself."""
-        low = self._low
+        low, effort = self._low, self._effort
         if low.talker_count == 1:
             low.shorten_wpe()
-            low.fit_detail(2)
-        low.dereverberate()
+        else:
+            low.dereverberate()
         low.fit_detail(2)
         if low.talker_count > 1:
-            low.draw_to_nmf(*(_THOROUGH_NMF if self._thorough else _QUICK_NMF))
+            low.draw_to_nmf(*effort.nmf)
         low.fit_detail(1)
-        if self._thorough:
-            if not crowded:
-                self._correct_powers()
-            for below_hz in (np.inf, _CORE_HZ):
-                low.dereverberate(below_hz=below_hz, steps=4)
-                low.fit_detail(1, below_hz=below_hz)
+        if effort.polishes and not crowded:
+            self._correct_powers()
+        for below_hz in effort.refits_hz:
+            low.dereverberate(below_hz=below_hz, steps=4)
+            low.fit_detail(1, below_hz=below_hz)
 
     def _correct_powers(self) -> None:
         self._low.powers = corrected_powers(self._low.wiener())
@@ -177,28 +171,29 @@ class BlockFit:
         self._separate_upper_bands(directions, spectra)
         low.powers[:, :, -1] *= _NOISE_EMPHASIS
         spectra[..., _LOW_BINS.start : _LOW_BINS.stop] = self._filtered(low.wiener(directions))
-        if self._thorough:
+        if self._effort.polishes:
             spectra = stft.consistent(spectra)
         for voice in spectra:
             dereverberate_voice(voice[:, _LOW_BINS.start :])
         return list(self._peak * stft.synthesise(spectra.swapaxes(1, 2)))
 
     def _filtered(self, wiener: WienerFilter) -> np.ndarray:
-        return postfiltered(wiener, everywhere=self._thorough)
+        return postfiltered(wiener, everywhere=self._effort.polishes)
 
     def _separate_upper_bands(self, directions: np.ndarray, spectra: np.ndarray) -> None:
         """Each band starts from the talkers' directions and from who was loud in the band below."""
         below = self._low
         for first in range(_BAND_BINS, spectra.shape[2] - 1, _BAND_BINS):
             bins = range(first, first + _BAND_BINS)
-            band = self._band(bins, np.full(len(bins), _UPPER_TAPS))
+            band = self._band(bins, np.full(len(bins), self._effort.taps[2]))
             band.dereverberate_blindly()
             levels = below.powers[-_HANDOVER_BINS // WIDTH :].mean(axis=(0, 3)).T
             band.start(directions, levels, diffuse_share=_UPPER_DIFFUSE_SHARE)
             band.fit_levels(2)
             band.fit_detail(1)
-            band.dereverberate(steps=1)
-            band.fit_detail(1)
+            if self._effort.refits_upper_bands:
+                band.dereverberate(steps=1)
+                band.fit_detail(1)
             band.fit_detail(1, spatial=False)
             spectra[..., bins.start : bins.stop] = band.wiener().talkers()
             below = band

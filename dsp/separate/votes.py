@@ -28,6 +28,7 @@ _LEAST_RISE, _STEEPEST_RISE = 1.1, 30
 _WORST_MATCH = 0.5
 # How widely a vote is spread to find the moment's majority, and to count it.
 _MAJORITY_BLUR_DEG, _TALLY_BLUR_DEG = 9.0, 4.0
+_ELEVATION_STEPS_DEG = np.arange(-76.0, 77, 8), np.arange(-4.0, 5)
 
 
 @dataclass(frozen=True)
@@ -100,9 +101,11 @@ def elevation_deg(band: Band, votes: Votes, shares: np.ndarray, azimuth_deg: flo
     by_group = np.zeros((len(band.bins) // _GROUP_BINS, len(near)), np.float32)
     closeness = bell(offsets[near], PEAK_BLUR_DEG)
     by_group[votes.bins[near] // _GROUP_BINS, np.arange(len(near))] = (votes.weights * shares)[near] * closeness + 1e-20
-    elevations = np.arange(-80.0, 81)
-    waves = _waves(band.microphones, tuple(band.hertz), pointing(azimuth_deg, elevations))
-    return float(elevations[np.einsum("gk,gkd->d", by_group @ votes.covariances[near], waves).argmax()])
+    covariances, best = by_group @ votes.covariances[near], 0.0
+    for steps in _ELEVATION_STEPS_DEG:
+        waves = _waves(band.microphones, tuple(band.hertz), pointing(azimuth_deg, best + steps))
+        best += steps[np.einsum("gk,gkd->d", covariances, waves).argmax()]
+    return float(best)
 
 
 def _noise_floor(power: np.ndarray) -> np.ndarray:

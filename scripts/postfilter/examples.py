@@ -7,6 +7,7 @@ from scipy import fft, linalg, signal
 
 from benchmarks.scenes import Scene
 from dsp.separate.blocks import Block, spatial_stft
+from dsp.separate.effort import Effort
 from dsp.separate.sources import BlockFit
 from dsp.separate.wiener import WienerFilter
 from dsp.separation import BASE_RATE
@@ -44,9 +45,9 @@ class _Fit(BlockFit):
         return wiener.talkers()
 
 
-def example(scene: Scene, *, thorough: bool) -> Example | None:
+def example(scene: Scene, effort: Effort) -> Example | None:
     frames = STFT.frame_count(scene.mixture.shape[1])
-    fit = _Fit(scene.recording, Block(0, frames, np.ones(frames, np.float32)), thorough=thorough)
+    fit = _Fit(scene.recording, Block(0, frames, np.ones(frames, np.float32)), effort)
     fit.separate([], [])
     if not (wiener := fit.wiener):
         return None

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from dsp.separate.effort import CLIP, LONG
 from dsp.separate.kernels.lanes import by_bin
 from dsp.separate.postfilter import BINS, NETWORK, advance, blended, features
 from scripts.postfilter.examples import FIRST_BIN, STFT, Example, example
@@ -34,7 +35,7 @@ def examples(work: Path) -> Iterator[Example]:
         if not (path := work / f"scene-{number}.pickle").exists():
             library = library or Library(work / "root", np.random.default_rng(0))
             made = scene(library, np.random.default_rng([1, number]))
-            path.write_bytes(pickle.dumps(example(made, thorough=bool(number % 3))))
+            path.write_bytes(pickle.dumps(example(made, CLIP if number % 3 else LONG)))
         if found := pickle.loads(path.read_bytes()):
             yield found
 

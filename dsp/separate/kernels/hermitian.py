@@ -14,6 +14,7 @@ from dsp.separate.kernels.lanes import (
     aligned,
     conj,
     dot,
+    from_lanes,
     local_complexes,
     pair,
     plus_product,
@@ -29,9 +30,10 @@ def packed(matrices: np.ndarray) -> np.ndarray:
 
 def unpacked(lanes: np.ndarray) -> np.ndarray:
     """The inverse of `packed`."""
-    values = np.moveaxis(lanes, -1, 1).reshape(-1, *lanes.shape[1:-1])
-    above = np.triu(values, 1) + 1j * np.triu(values.swapaxes(-1, -2), 1)
-    return above + above.conj().swapaxes(-1, -2) + values * np.eye(values.shape[-1], dtype=np.float32)
+    row, column = np.indices(lanes.shape[-3:-1])
+    upper, lower = np.minimum(row, column), np.maximum(row, column)
+    signs = np.sign(column - row).astype(np.float32)[..., None]
+    return from_lanes(np.stack([lanes[..., upper, lower, :], signs * lanes[..., lower, upper, :]], axis=-2))
 
 
 @inlined

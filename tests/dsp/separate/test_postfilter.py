@@ -7,6 +7,7 @@ import pytest
 
 from dsp.separate import sources
 from dsp.separate.blocks import FRAMES_PER_S, cut_blocks, spatial_stft
+from dsp.separate.effort import SHORT
 from dsp.separate.postfilter import postfiltered
 from tests.recordings import error_db
 from tests.scenes import overlapped, scripted, sdr_gains_db
@@ -20,7 +21,7 @@ def wiener_of(monkeypatch):
         seen = []
         monkeypatch.setattr(sources, "postfiltered", lambda wiener, **_: seen.append(wiener) or wiener.talkers())
         (block,) = cut_blocks(STFT.frame_count(scene.mixture.shape[1]))
-        sources.BlockFit(scene.recording, block).separate([], [])
+        sources.BlockFit(scene.recording, block, SHORT).separate([], [])
         return seen[0]
 
     return fitted
