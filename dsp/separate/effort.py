@@ -24,7 +24,7 @@ class Effort:
 
 CLIP = Effort(nmf=(24, math.inf), refits_hz=(math.inf, CORE_HZ), polishes=True)
 SHORT = Effort()
-LONG = Effort(taps=(11, 6, 5), refits_hz=(), refits_upper_bands=False)
+LONG = Effort(taps=(9, 6, 4), nmf=(3, CORE_HZ), refits_hz=(), refits_upper_bands=False)
 _CLIP_S, _SHORT_S = 40, 180
 
 
