@@ -16,7 +16,7 @@ from dsp.networks import open_network
 from dsp.separate.kernels.gathering import mixed
 from dsp.separate.kernels.gaussian import sweep
 from dsp.separate.kernels.lanes import WIDTH, as_channels, by_bin, by_group, from_lanes, to_lanes, unset
-from dsp.separate.wiener import WienerFilter
+from dsp.separate.wiener import WienerFilter, frame_powers
 from dsp.smoothing import moving_sum, runs
 
 NETWORK = Path(__file__).with_name("postfilter.onnx")
@@ -29,6 +29,7 @@ _PIECE_FRAMES, _CONTEXT_FRAMES = 176, 4
 # On voices unlike those it learnt from, the whole blend scrubs too hard.
 _TRUST = np.float32(0.6)
 _SYLLABLE_FRAMES = 9
+# A talker matters with these shares of the loudest power: of that moment, and of the block.
 _RIVAL_SHARE, _AUDIBLE_SHARE = 0.03, 0.005
 
 
@@ -68,9 +69,7 @@ def _pieces(wiener: WienerFilter, marked: np.ndarray, bins: int) -> Iterator[tup
 
 def _contested(talkers: np.ndarray) -> np.ndarray:
     """For each talker and frame, whether they and someone else are both loud enough to matter."""
-    powers = moving_sum(
-        np.einsum("ntf,ntf->tn", talkers.view(np.float32), talkers.view(np.float32)), _SYLLABLE_FRAMES
-    ).T
+    powers = moving_sum(frame_powers(talkers).T, _SYLLABLE_FRAMES).T
     loud = powers > np.maximum(_RIVAL_SHARE * powers.max(axis=0), _AUDIBLE_SHARE * powers.max())
     return loud & (loud.sum(axis=0) > 1)
 
@@ -89,10 +88,8 @@ def _judged(wiener: WienerFilter, chosen: np.ndarray) -> tuple[WienerFilter, np.
 def features(wiener: WienerFilter, talkers: np.ndarray) -> np.ndarray:
     """Shaped (talkers, FEATURES, frames, bins). Neither the level nor the kind of array shows in them."""
     scales = np.linalg.norm(wiener.first_channel, axis=1).astype(np.float32)
-    channels, mixing = (
-        as_channels(wiener.sound.shape[2]),
-        to_lanes(wiener.first_channel[:, None] / scales[:, None, None]),
-    )
+    channels = as_channels(wiener.sound.shape[2])
+    mixing = to_lanes(wiener.first_channel[:, None] / scales[:, None, None])
     sound, heard = (from_lanes(mixed(mixing, one, channels))[..., 0].T.copy() for one in (wiener.sound, wiener.heard))
     own = talkers / scales
     rest, reverberation = sound - own, heard - sound
@@ -101,6 +98,7 @@ def features(wiener: WienerFilter, talkers: np.ndarray) -> np.ndarray:
     shown, expected = (by_bin(swept[:, :, :-1, kind]) for kind in range(2))
     powers = by_bin(wiener.powers)
 
+    # The factors and offsets only bring each plane near -1 to 1.
     values = np.zeros((len(own), FEATURES, *own.shape[1:]), np.float32)
     planes = iter(values.swapaxes(0, 1))
     (own, own_power), (rest, rest_power), (reverberation, reverberant_power) = map(_polar, (own, rest, reverberation))

@@ -17,7 +17,7 @@ from dsp.separate.microphones import Microphones
 from dsp.separate.mono_wpe import dereverberate_voice
 from dsp.separate.postfilter import corrected_powers, postfiltered
 from dsp.separate.votes import MOMENT_FRAMES, Votes, cast_votes, doa_histogram, elevation_deg, tally
-from dsp.separate.wiener import WienerFilter
+from dsp.separate.wiener import WienerFilter, frame_powers
 from dsp.separation import Recording
 from dsp.smoothing import moving_sum
 
@@ -122,12 +122,13 @@ class BlockFit:
         low, effort = self._low, self._effort
         if low.talker_count == 1:
             low.shorten_wpe()
+            low.fit_detail(3)
         else:
-            low.dereverberate()
-        low.fit_detail(2)
-        if low.talker_count > 1:
-            low.draw_to_nmf(*effort.nmf)
-        low.fit_detail(1)
+            for _ in range(effort.rounds):
+                low.dereverberate()
+                low.fit_detail(2)
+                low.draw_to_nmf(*effort.nmf)
+                low.fit_detail(1)
         if effort.polishes and not crowded:
             self._correct_powers()
         for below_hz in effort.refits_hz:
@@ -141,7 +142,7 @@ class BlockFit:
         low = self._low
         spectra = low.wiener().talkers()
         evidence = weigh(low, votes, spectra)
-        powers = np.einsum("ntf,ntf->nt", spectra.view(np.float32), spectra.view(np.float32))
+        powers = frame_powers(spectra)
         histograms = [doa_histogram(votes, low.frames, owned) for owned in evidence.owned]
         azimuths = [peak_deg(histogram.sum(axis=0)) for histogram in histograms]
         elevations = [elevation_deg(low, votes, *source) for source in zip(evidence.owned, azimuths, strict=True)]

@@ -35,3 +35,8 @@ class WienerFilter:
         return WienerFilter(
             sound, heard, powers, self.covariances[:groups], self.rows[:groups], self.first_channel[:bins]
         )
+
+
+def frame_powers(talkers: np.ndarray) -> np.ndarray:
+    """Shaped (talkers, frames)."""
+    return np.einsum("ntf,ntf->nt", talkers.view(np.float32), talkers.view(np.float32))
