@@ -23,7 +23,7 @@ _SPEECH_ODDS, _LIKELY_SPEECH_ODDS = -0.5, 1.0
 # A talker needs this much more in all, the more chances a sound has had to pass for speech. One who falls short is
 # then judged up to this much less like speech, in a room with many noises.
 _PROOF_ODDS_PER_E_FOLD, _FEW_CHANCES, _CHANCES_PER_NOISE, _UNPROVEN_ODDS = 1.5, 24, 6, -4.5
-_FEW_NOISES, _MOST_PROOF_ODDS = 10, 5.0
+_FEW_NOISES, _MOST_PROOF_ODDS = 10, 3.5
 # Speech that is less sure than this must come from nearer a talker's seat to be theirs.
 _SURE_SPEECH_ODDS, _SURE_SOUND_ODDS, _RESIDUE_LIKENESS = 3.0, -4.0, 0.25
 # From a talker's own seat, more doubt is allowed.

@@ -111,6 +111,14 @@ def test_a_stranger_s_one_word_in_a_long_quiet_meeting_is_kept_as_speech(odds):
     assert meeting.tracks(fewest=3, most=3) == each_alone(3)
 
 
+def test_someone_who_says_one_sentence_in_an_hour_with_a_few_knocks_is_a_talker():
+    meeting = Meeting(*rounds((40, 160), count=350))
+    for at in range(8):
+        meeting.add(3, 100 * at + 4.2, 100 * at + 4.6, 220, speech=-8)
+    meeting.add(2, 2004, 2006, 280, speech=6).add(2, 2006.2, 2007, 280, speech=1.2, dominance=15)
+    assert meeting.tracks() == each_alone(3)
+
+
 def test_an_even_table_whose_main_speakers_change_is_no_turned_microphone():
     first, second = rounds((0, 60), start=30, count=9), rounds((120, 180), start=120, count=9)
     everyone = [*rounds(range(0, 360, 60), count=1), *rounds(range(0, 360, 60), start=210, count=1)]
