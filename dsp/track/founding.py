@@ -15,6 +15,7 @@ from dsp.track.cluster import STRETCH_PAUSE_S, Cluster
 _RUN_TURNS, _SURE_ODDS = 8, 1.6
 _LONGEST_TURN_S = 30.0
 _MINOR_S, _MINOR_SHARE = 8.0, 0.15
+_SENTENCE_S = 1.2
 # A cluster this like another on average is a second lobe of it, as a wall can make. A margin on top shrinks with more
 # blocks, and is narrower for a faint cluster close by.
 _LOBE_LIKENESS, _LOBE_MARGIN, _SIDE_LOBE_MARGIN = 0.12, 0.28, 0.15
@@ -48,8 +49,10 @@ def found_talkers(
 
     def people(fewest: int) -> tuple[list[Cluster], set[Observation]]:
         clusters = _agglomerate(parts, between, fewest=fewest)
-        proven = _distinct([one for one in clusters if speaks(one)], singles, affinity)
-        doubtful = [one for one in _distinct(clusters, singles, affinity) if one not in proven] if fewest else []
+        proven = _distinct([one for one in clusters if speaks(one)], singles, affinity, speaks)
+        taken = {one for cluster in proven for one in cluster.members}
+        distinct = _distinct(clusters, singles, affinity, speaks) if fewest else []
+        doubtful = [one for one in distinct if taken.isdisjoint(one.members)]
         unproven = {one for cluster in clusters if not speaks(cluster) for one in cluster.members}
         return proven + doubtful[: max(fewest - len(proven), 0)], unproven
 
@@ -92,7 +95,12 @@ def _agglomerate(clusters: list[Cluster], odds: Odds, *, fewest: int = 0, most: 
     return clusters
 
 
-def _distinct(clusters: list[Cluster], singles: Mapping[Observation, Cluster], affinity: Affinity) -> list[Cluster]:
+def _distinct(
+    clusters: list[Cluster],
+    singles: Mapping[Observation, Cluster],
+    affinity: Affinity,
+    speaks: Callable[[Cluster], bool],
+) -> list[Cluster]:
     """Without the lobes of stronger clusters, and without minor ones whose speech fits those."""
     kept: list[Cluster] = []
     for cluster in sorted(clusters, key=lambda cluster: -cluster.strength):
@@ -101,8 +109,12 @@ def _distinct(clusters: list[Cluster], singles: Mapping[Observation, Cluster], a
         hosts = [stronger for stronger in kept if cluster.strength < _MINOR_SHARE * stronger.strength]
         if hosts and cluster.seconds < _MINOR_S:
             own = [singles[one] for one in cluster.members]
-            if np.median(np.max([affinity.of_each(own, host) for host in hosts], axis=0)) > 0:
-                continue
+            fits = np.max([affinity.of_each(own, host) for host in hosts], axis=0)
+            if np.median(fits) > 0:
+                # Others' stray replies can pass for a walker, and take in a newcomer's only sentence.
+                rest = [one for one, fit in zip(own, fits, strict=True) if fit < 0 and one.seconds >= _SENTENCE_S]
+                if not rest or not speaks(cluster := Cluster.union(rest)):
+                    continue
         kept.append(cluster)
     return kept
 

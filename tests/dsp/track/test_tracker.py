@@ -119,6 +119,13 @@ def test_someone_who_says_one_sentence_in_an_hour_with_a_few_knocks_is_a_talker(
     assert meeting.tracks() == each_alone(3)
 
 
+def test_stray_replies_that_seem_to_walk_do_not_take_a_newcomer_with_them():
+    meeting = Meeting(*rounds((35, 340), count=60)).add(2, 204, 205.8, 100)
+    for at in range(6):
+        meeting.add(at % 2, 104.2 + 70 * at, 104.8 + 70 * at, (35, 340)[at % 2] - 14, 28)
+    assert meeting.tracks() == each_alone(3)
+
+
 def test_an_even_table_whose_main_speakers_change_is_no_turned_microphone():
     first, second = rounds((0, 60), start=30, count=9), rounds((120, 180), start=120, count=9)
     everyone = [*rounds(range(0, 360, 60), count=1), *rounds(range(0, 360, 60), start=210, count=1)]
