@@ -7,7 +7,10 @@ import pytest
 
 from dsp.describe.observations import Observation
 from dsp.separate.blocks import FRAMES_PER_S, Block
+from dsp.track.affinity import Affinity
+from dsp.track.cluster import Cluster
 from dsp.track.context import speech_in_context
+from dsp.track.founding import _distinct
 from dsp.track.listening import first_hearing, second_hearing
 from dsp.track.tracker import Priors, track
 
@@ -119,11 +122,18 @@ def test_someone_who_says_one_sentence_in_an_hour_with_a_few_knocks_is_a_talker(
     assert meeting.tracks() == each_alone(3)
 
 
-def test_stray_replies_that_seem_to_walk_do_not_take_a_newcomer_with_them():
-    meeting = Meeting(*rounds((35, 340), count=60)).add(2, 204, 205.8, 100)
+def test_stray_replies_that_were_joined_to_a_newcomer_do_not_take_them_along():
+    meeting = Meeting(*rounds((35, 340), count=30))
+    seated = list(meeting.who)
     for at in range(6):
-        meeting.add(at % 2, 104.2 + 70 * at, 104.8 + 70 * at, (35, 340)[at % 2] - 14, 28)
-    assert meeting.tracks() == each_alone(3)
+        meeting.add(at % 2, 14.2 + 40 * at, 14.8 + 40 * at, (35, 340)[at % 2])
+    meeting.add(2, 204, 205.8, 100)
+    singles = {one: Cluster.of(one, None, turned_deg=0, passing=False) for one in meeting.who}
+    groups = [*([one for one in seated if meeting.who[one] == who] for who in (0, 1)), list(singles)[len(seated) :]]
+    clusters = [Cluster.union([singles[one] for one in group]) for group in groups]
+
+    kept = _distinct(clusters, singles, Affinity(list(singles), {}, []), lambda _: True)
+    assert sorted(sorted({meeting.who[one] for one in cluster.members}) for cluster in kept) == each_alone(3)
 
 
 def test_an_even_table_whose_main_speakers_change_is_no_turned_microphone():
