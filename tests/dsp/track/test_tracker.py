@@ -136,6 +136,12 @@ def test_stray_replies_that_were_joined_to_a_newcomer_do_not_take_them_along():
     assert sorted(sorted({meeting.who[one] for one in cluster.members}) for cluster in kept) == each_alone(3)
 
 
+@pytest.mark.parametrize(("odds", "talkers"), [(1.2, 1), (6, 2)])
+def test_in_a_short_clip_a_faint_moment_is_a_talker_only_if_it_sounds_like_speech(odds, talkers):
+    meeting = Meeting((0, 0, 4.5, 180)).add(1, 3.9, 4.4, 0, dominance=40, speech=odds)
+    assert len(meeting.tracks()) == talkers
+
+
 def test_an_even_table_whose_main_speakers_change_is_no_turned_microphone():
     first, second = rounds((0, 60), start=30, count=9), rounds((120, 180), start=120, count=9)
     everyone = [*rounds(range(0, 360, 60), count=1), *rounds(range(0, 360, 60), start=210, count=1)]
