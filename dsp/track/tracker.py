@@ -24,8 +24,8 @@ _SPEECH_ODDS, _LIKELY_SPEECH_ODDS = -0.5, 1.0
 # then judged up to this much less like speech, in a room with many noises.
 _PROOF_ODDS_PER_E_FOLD, _FEW_CHANCES, _CHANCES_PER_NOISE, _UNPROVEN_ODDS = 1.5, 24, 6, -4.5
 _FEW_NOISES, _MOST_PROOF_ODDS = 10, 3.5
-# Even a short clip has its reflections, so what is much fainter than the main voice always needs some proof.
-_FAINT_SHARE, _FAINT_PROOF_ODDS = 0.25, 1.0
+# Even a short clip has its reflections, so a moment much fainter than the main voice always needs some proof.
+_MOMENT_S, _FAINT_SHARE, _FAINT_PROOF_ODDS = 0.8, 0.25, 1.0
 # Speech that is less sure than this must come from nearer a talker's seat to be theirs.
 _SURE_SPEECH_ODDS, _SURE_SOUND_ODDS, _RESIDUE_LIKENESS = 3.0, -4.0, 0.25
 # From a talker's own seat, more doubt is allowed.
@@ -100,7 +100,7 @@ def track(speech: Mapping[Observation, float], voices: Mapping[Observation, np.n
     faint = _FAINT_SHARE * max((one.dominance for one in clear), default=0)
 
     def speaks(cluster: Cluster) -> bool:
-        doubted = all(one.dominance < faint for one in cluster.members)
+        doubted = cluster.seconds < _MOMENT_S and all(one.dominance < faint for one in cluster.members)
         return sum(one.speech - bar for one in cluster.members) > (max(proof, _FAINT_PROOF_ODDS) if doubted else proof)
 
     cores, unproven = found_talkers(
