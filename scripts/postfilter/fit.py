@@ -3,7 +3,6 @@
 python -m scripts.postfilter.fit WORK_DIR
 """
 
-import argparse
 import pickle
 from collections.abc import Iterator
 from pathlib import Path
@@ -104,11 +103,7 @@ def calibration(scenes: list[Example]) -> list[np.ndarray]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("work", type=Path, metavar="WORK_DIR", help="keeps the unpacked packages and the examples")
-    work = parser.parse_args().work
-    if not (work / "root").exists():
-        corpus.download(work / "root")
+    work = corpus.work_folder(__doc__)
     scenes = list(examples(work))
     fit(scenes).save(NETWORK, calibration(scenes))
 

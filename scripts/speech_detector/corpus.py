@@ -1,5 +1,6 @@
 """What the detector learns from: voices and sounds in Debian's packages, and some made from them."""
 
+import argparse
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -44,6 +45,16 @@ SOUNDS = {
 LONGEST_S = 8
 # General MIDI programs that imitate a voice.
 SUNG = (52, 53, 54, 85, 91)
+
+
+def work_folder(usage: str) -> Path:
+    """The folder that the command line names, with the packages unpacked in its `root`."""
+    parser = argparse.ArgumentParser(description=usage, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("work", type=Path, metavar="WORK_DIR", help="keeps the packages and what is made of them")
+    work = parser.parse_args().work
+    if not (work / "root").exists():
+        download(work / "root")
+    return work
 
 
 def download(root: Path) -> None:

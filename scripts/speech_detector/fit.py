@@ -3,7 +3,6 @@
 python -m scripts.speech_detector.fit WORK_DIR
 """
 
-import argparse
 import pickle
 from pathlib import Path
 
@@ -63,11 +62,7 @@ def fit(examples: Examples) -> Network:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("work", type=Path, metavar="WORK_DIR", help="keeps the unpacked packages and their spectra")
-    work = parser.parse_args().work
-    if not (work / "root").exists():
-        corpus.download(work / "root")
+    work = corpus.work_folder(__doc__)
     if not (spectra := work / "spectra.pickle").exists():
         spectra.write_bytes(pickle.dumps(corpus.gather(work / "root", np.random.default_rng(0))))
     fit(Examples(pickle.loads(spectra.read_bytes()), np.random.default_rng(1))).save(WEIGHTS)
