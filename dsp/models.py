@@ -1,7 +1,5 @@
 """Which models the operator chose, where their files are, and fetching them from the Hugging Face hub."""
 
-import glob
-import math
 import os
 import re
 import sys
@@ -9,20 +7,26 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from huggingface_hub import constants as hub
-
 from dsp.errors import CodedError, InputError
+from dsp.pinned import PinnedFile, cached_copies
 
-DEFAULT_VOICE_MODEL = "csukuangfj/speaker-embedding-models/3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx"
+# Its owner replaces the file with each new export, and voiceprints work only with the very file that made them.
+CAM_PLUS_PLUS = PinnedFile(
+    "csukuangfj/speaker-embedding-models",
+    "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx",
+    revision="0743f301363dec56491a490f6d6cbc9d67f9a3bf",
+    size=28_281_164,
+    sha256="aa3cfc16963a10586a9393f5035d6d6b57e98d358b347f80c2a30bf4f00ceba2",
+)
+DEFAULT_VOICE_MODEL = f"{CAM_PLUS_PLUS.repository}/{CAM_PLUS_PLUS.file}"
 DEFAULT_WHISPER_MODEL = "openai/whisper-small"
 
-# A closed network often drops packets and name look-ups unanswered, and the hub's client retries for minutes.
-_HUB_PATIENCE_S, _SLOW_HUB_PATIENCE_S = 0.6, 10.0
-_RETRY_AFTER_S = 24 * 3600
+_ASK_AGAIN_S = 300
 _HUB_FILE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)/(.+\.onnx)")
 
 Say = Callable[[str], None]
@@ -60,13 +64,10 @@ def voice_model_file() -> Path | None:
         return None
     if (path := Path(name).expanduser()).is_file():
         return path
-    if hub_file := _HUB_FILE.fullmatch(name):
-        # By the cache's documented layout: importing the client's own look-up would add 0.2 s to every run.
-        snapshots = Path(hub.HF_HUB_CACHE, "models--" + hub_file[1].replace("/", "--"), "snapshots")
-        if cached := sorted(snapshots.glob(f"*/{glob.escape(hub_file[2])}")):
-            return cached[0]
     if name == DEFAULT_VOICE_MODEL:
-        return None
+        return CAM_PLUS_PLUS.find()
+    if (hub_file := _HUB_FILE.fullmatch(name)) and (cached := cached_copies(*hub_file.groups())):
+        return cached[0]
     raise unusable_voice_model("it is neither a file here nor a hub file that has been fetched")
 
 
@@ -94,32 +95,51 @@ def voice_status() -> ModelStatus:
 def fetch_voice_model(say: Say = to_stderr, *, insist: bool = False) -> None:
     """Download the voice model if it is missing.
 
-    The default is optional: where the hub does not answer at once, this gives up and leaves it alone for a day. With
-    `insist`, and for a model that the operator chose, it waits, and a failure raises `ModelError`.
+    The default is optional: where the hub refuses or falls silent, this says so and goes on. With `insist`, and for a
+    model that the operator chose, a failure raises `ModelError`.
     """
     name = voice_model_name()
     hub_file = _HUB_FILE.fullmatch(name)
     if voice_status().state != "missing" or not hub_file:
         voice_model_file()
         return
-    optional = name == DEFAULT_VOICE_MODEL and not insist
-    # An answer that came too late shows a slow line, and not a closed one.
-    answered_late = _seconds_since("answered") < _seconds_since("failed") < math.inf
-    if optional and not answered_late and _seconds_since("failed") < _RETRY_AFTER_S:
-        return
-    from huggingface_hub import hf_hub_download
-
+    announce = partial(say, f"Fetching the voice model {name}, once.")
     try:
-        if optional:
-            _reach(hub_file[1], hub_file[2], _SLOW_HUB_PATIENCE_S if answered_late else _HUB_PATIENCE_S)
-        say(f"Fetching the voice model {name}, once.")
-        hf_hub_download(hub_file[1], hub_file[2])
+        if name == DEFAULT_VOICE_MODEL:
+            CAM_PLUS_PLUS.fetch(announce, insist=insist)
+        else:
+            from huggingface_hub import hf_hub_download
+
+            announce()
+            hf_hub_download(*hub_file.groups())
     except Exception as error:  # The hub's client lets those of its HTTP library through.
-        if not optional:
+        if insist or name != DEFAULT_VOICE_MODEL:
             raise unusable_voice_model(f"fetching it failed ({cause_of(error)})") from error
-        with suppress(OSError):
-            _memo("failed").touch()
         say(f"Going on without the voice model ({cause_of(error)}). `unmingle models` tries again.")
+
+
+def keep_fetching_voice_model(say: Say) -> threading.Event:
+    """For a service. The default is fetched in the background, and the event tells that the first try has ended."""
+    check_chosen_voice_model(say)
+    tried = threading.Event()
+
+    def fetch() -> None:
+        try:
+            fetch_voice_model(say)
+        finally:
+            tried.set()
+        while voice_status().state == "missing":
+            time.sleep(_ASK_AGAIN_S)
+            fetch_voice_model(lambda _: None)
+
+    threading.Thread(target=fetch, daemon=True).start()
+    return tried
+
+
+def check_chosen_voice_model(say: Say) -> None:
+    """A model that the operator chose must be there before a service starts. Raises `ModelError`."""
+    if voice_model_name() != DEFAULT_VOICE_MODEL:
+        fetch_voice_model(say)
 
 
 def whisper_model_name() -> str:
@@ -152,35 +172,3 @@ def cause_of(error: BaseException) -> str:
 
 def _setting(variable: str) -> str:
     return os.environ.get(variable, "").strip()
-
-
-def _memo(event: Literal["failed", "answered"]) -> Path:
-    """An empty file, whose time tells later runs when the hub last did so."""
-    return Path(hub.HF_ASSETS_CACHE, "unmingle", f"hub-{event}")
-
-
-def _seconds_since(event: Literal["failed", "answered"]) -> float:
-    return abs(time.time() - _memo(event).stat().st_mtime) if _memo(event).exists() else math.inf
-
-
-def _reach(repository: str, file: str, patience_s: float) -> None:
-    """Raises unless the hub offers the file in time. In a thread, since no time-out covers the name look-up."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url
-
-    _memo("failed").parent.mkdir(parents=True, exist_ok=True)  # A read-only cache could not keep the model either.
-    failures: list[Exception] = []
-
-    def ask() -> None:
-        try:
-            get_hf_file_metadata(hf_hub_url(repository, file))
-            _memo("answered").touch()
-        except Exception as error:
-            failures.append(error)
-
-    asking = threading.Thread(target=ask, daemon=True)
-    asking.start()
-    asking.join(patience_s)
-    if asking.is_alive():
-        raise TimeoutError("the hub did not answer in time")
-    if failures:
-        raise failures[0]

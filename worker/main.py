@@ -2,11 +2,13 @@
 
 import logging
 import os
+import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
 
 from celery.worker import state
 
+from dsp.models import keep_fetching_voice_model
 from jobs import presence
 from jobs.backend import Backend
 from jobs.database import Changes
@@ -22,6 +24,7 @@ log = logging.getLogger(__name__)
 
 def work(backend: Backend) -> None:
     """Returns after a stop signal, with any running job handed back."""
+    model_tried = keep_fetching_voice_model(log.info)
     stop = StopSignal(_end_celerys_loop)
     seconds = backend.settings.lease_seconds / 4
     role: presence.Role = "warming"
@@ -37,6 +40,7 @@ def work(backend: Backend) -> None:
 
     with closing(Runner(backend, stop)) as runner, suppress(Stopping):
         _prepare(runner, stop)
+        _wait_for_model(model_tried, stop)
         if backend.queue.has_broker:
             _follow_broker(backend, runner, report_ready)
         else:
@@ -55,6 +59,15 @@ def _prepare(runner: Runner, stop: StopSignal) -> None:
             log.error("preparing failed, and is tried again: %s", error)
             stop.wait(1)
     raise Stopping
+
+
+def _wait_for_model(tried: threading.Event, stop: StopSignal) -> None:
+    """However slow the link, no job does without a model that is on its way."""
+    if not tried.is_set():
+        log.info("waiting for the voice model")
+    while not tried.wait(0.1):
+        if stop.has_come():
+            raise Stopping
 
 
 def _watch_database(backend: Backend, runner: Runner, stop: StopSignal) -> None:

@@ -3,10 +3,12 @@
 import re
 import signal
 import socket
+from contextlib import closing
 
 import pytest
 
-from tests.listeners import listening
+from dsp.pinned import sha256
+from tests.hub import Hub
 from tests.support.deployments import Embedded, is_alive, kill
 from tests.support.faults import fill, small_disk
 from tests.support.programs import eventually
@@ -85,17 +87,39 @@ def test_a_voice_model_that_is_not_there_stops_the_start(unmingle, monkeypatch, 
 
 
 @pytest.mark.slow
-def test_the_voice_model_is_fetched_before_the_service_is_ready(tmp_path, voice_model_file, server):
-    asked = []
-
-    def hub(request, _):
-        asked.append((request.command, request.path.rpartition("/")[2]))
-        return 200, {"X-Repo-Commit": "a" * 40, "ETag": "b" * 40}, voice_model_file.read_bytes()
-
+def test_the_operators_voice_model_is_fetched_before_the_service_is_ready(tmp_path, voice_model_file, server):
     fetching = Embedded(tmp_path, warm_up=False, voice_model="owner/repository/voice.onnx")
-    with listening(hub) as url:
-        fetching.env |= {"HF_ENDPOINT": url, "HF_HOME": str(tmp_path / "models")}
+    with Hub(voice_model_file.read_bytes()) as hub:
+        fetching.env |= {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path / "models")}
         with fetching:
             assert fetching.http.get("/readyz").json()["voice_model"] == "ready"
-    assert asked.count(("GET", "voice.onnx")) == 1, asked
+    assert hub.asked.count(("GET", "/owner/repository/resolve/main/voice.onnx", 0)) == 1, hub.asked
     assert server.http.get("/readyz").json()["voice_model"] == "off"
+
+
+# The service, with the default pinned to the tests' own build of that network, and a hub that may take its time.
+REPINNED = """
+import dataclasses, dsp.models as models, dsp.pinned as pinned
+models.CAM_PLUS_PLUS = dataclasses.replace(models.CAM_PLUS_PLUS, size={size}, sha256={sha256!r})
+pinned._SILENCE_S = 600
+"""
+
+
+@pytest.mark.slow
+def test_uploads_are_taken_while_the_default_is_on_its_way_and_jobs_wait_for_it(
+    tmp_path, voice_model_file, tiny_recording
+):
+    pin = REPINNED.format(size=voice_model_file.stat().st_size, sha256=sha256(voice_model_file))
+    (tmp_path / "sitecustomize.py").write_text(pin)
+    with Hub(voice_model_file.read_bytes()) as hub, closing(Embedded(tmp_path, warm_up=False, voice_model="")) as slow:
+        slow.env |= {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path / "models"), "PYTHONPATH": str(tmp_path)}
+        hub.awake.clear()
+        slow.spawn("serve", "--port", str(slow.port))
+        slow.wait_until_answering("/healthz")
+        job_id = slow.submit(tiny_recording)
+        eventually(lambda: "waiting for the voice model" in slow.log)
+        assert slow.job(job_id)["status"] == "queued"
+
+        hub.awake.set()
+        assert slow.succeeded(job_id)["result"]["voice_model"] == "used"
+    assert len(hub.asked) == 1

@@ -1,84 +1,141 @@
 """Fetching the voice model, from a hub of the test's own."""
 
-import os
-import threading
+import hashlib
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 from huggingface_hub import constants
 
-from dsp import models
+from dsp import models, pinned
 from dsp.errors import InputError
 from dsp.models import ModelError, check_transcription, fetch_voice_model, voice_model_file, voice_status
-from tests.listeners import listening
+from tests.hub import Hub
 from tests.support.programs import eventually
 from unmingle.cli import main
+
+WEIGHTS = random.Random(0).randbytes(900_000)
+REVISION = models.CAM_PLUS_PLUS.revision
 
 
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
-    hub = SimpleNamespace(status=200, content=b"weights", awake=threading.Event(), asked=[], said=[])
-    hub.awake.set()
-    hub.fetch = lambda **settings: fetch_voice_model(hub.said.append, **settings)
+    def pin(content):
+        hub.content, digest = content, hashlib.sha256(content).hexdigest()
+        monkeypatch.setattr(models, "CAM_PLUS_PLUS", replace(models.CAM_PLUS_PLUS, size=len(content), sha256=digest))
 
-    def answer(request, _):
-        hub.asked.append(request.command)
-        hub.awake.wait()
-        return hub.status, {"X-Repo-Commit": "a" * 40, "ETag": "b" * 40}, hub.content
-
-    with listening(answer) as url:
+    with Hub(WEIGHTS) as hub:
+        hub.said, hub.pin = [], pin
+        hub.fetch = lambda **settings: fetch_voice_model(hub.said.append, **settings)
+        pin(WEIGHTS)
         monkeypatch.delenv("UNMINGLE_VOICE_MODEL")
-        monkeypatch.setattr(models, "_HUB_PATIENCE_S", 60)
-        monkeypatch.setattr(models, "_SLOW_HUB_PATIENCE_S", 60)
-        monkeypatch.setattr(constants, "ENDPOINT", url)
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
+        template = hub.url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(constants, "ENDPOINT", hub.url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-        monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
         yield hub
-        hub.awake.set()
 
 
-def test_the_default_is_fetched_once_with_a_message_and_only_when_told(hub):
+@pytest.fixture
+def skip_ahead(monkeypatch):
+    def skip(seconds):
+        clock = SimpleNamespace(monotonic=time.monotonic, time=lambda: time.time() + seconds)
+        monkeypatch.setattr(pinned, "time", clock)
+
+    return skip
+
+
+def put_in_cache(tmp_path, revision, content):
+    folder = tmp_path / "hub/models--csukuangfj--speaker-embedding-models/snapshots" / revision
+    folder.mkdir(parents=True)
+    (folder / models.CAM_PLUS_PLUS.file).write_bytes(content)
+
+
+def test_the_default_is_fetched_once_at_its_revision_and_only_when_told(hub):
     assert (voice_model_file(), voice_status().state, hub.asked) == (None, "missing", [])
 
-    hub.fetch()
-    asked = len(hub.asked)
+    with ThreadPoolExecutor(4) as parts:
+        list(parts.map(lambda _: hub.fetch(), range(4)))
     hub.fetch()
 
-    assert (voice_model_file().read_bytes(), voice_status().state) == (b"weights", "ready")
-    assert len(hub.asked) == asked
+    assert (voice_model_file().read_bytes(), voice_status().state) == (WEIGHTS, "ready")
+    assert hub.asked == [("GET", f"/{models.CAM_PLUS_PLUS.repository}/resolve/{REVISION}/{voice_model_file().name}", 0)]
     assert len(hub.said) == 1 and "Fetching" in hub.said[0]
 
 
-def test_a_hub_that_refuses_is_left_alone_for_a_day(hub):
-    hub.status = 403
+@pytest.mark.parametrize("other", [WEIGHTS[::-1], WEIGHTS[:-1], WEIGHTS * 2], ids=["same size", "shorter", "longer"])
+def test_another_file_than_the_pinned_one_is_never_used(hub, tmp_path, other):
+    hub.content = other
+    hub.fetch()
+    assert voice_status().state == "missing" and "another file" in hub.said[-1]
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and path.stat().st_size]
+
+
+def test_a_cached_copy_counts_by_its_content_and_not_by_its_revision(hub, tmp_path):
+    put_in_cache(tmp_path, "0" * 40, b"a later export")
+    put_in_cache(tmp_path, REVISION, b"damaged")
+    assert voice_status().state == "missing"
+
+    put_in_cache(tmp_path, "f" * 40, WEIGHTS)
+    hub.fetch()
+    assert (voice_model_file().read_bytes(), hub.asked) == (WEIGHTS, [])
+
+
+def test_a_slow_link_that_keeps_breaking_still_brings_it_at_the_first_run(hub):
+    hub.delay_s, hub.piece = 0.7, 400_000
+    hub.fetch()
+    assert voice_model_file().read_bytes() == WEIGHTS
+    assert [first for *_, first in hub.asked] == [0, 400_000, 800_000]
+
+
+@pytest.mark.parametrize("then", ["cut", "stall", "trickle"])
+def test_a_download_that_gets_no_further_is_given_up_and_later_resumed(hub, monkeypatch, then):
+    hub.piece, hub.then, hub.ranges = 400_000, then, False
+    with monkeypatch.context() as impatient:
+        impatient.setattr(pinned, "_SILENCE_S", 1)
+        hub.fetch()
+    assert voice_status().state == "missing" and len(hub.asked) <= 2
+
+    hub.piece, hub.then, hub.ranges = None, "cut", True
+    hub.fetch(insist=True)
+    assert voice_model_file().read_bytes() == WEIGHTS
+
+
+def test_a_failure_leaves_the_hub_alone_for_an_hour_for_each_second_that_it_cost(hub, skip_ahead):
+    hub.status, hub.delay_s = 403, 0.1
     hub.fetch()
     hub.status = 200
+    skip_ahead(300)
     hub.fetch()
-    assert (hub.asked, voice_status().state) == (["HEAD"], "missing")
-    assert len(hub.said) == 1 and "403" in hub.said[0] and "unmingle models" in hub.said[0]
+    assert (len(hub.asked), voice_status().state) == (1, "missing")
+    assert "403" in hub.said[-1] and "unmingle models" in hub.said[-1]
 
-    os.utime(models._memo("failed"), (0, 0))
+    skip_ahead(23 * 3600)
     hub.fetch()
     assert voice_status().state == "ready"
 
 
-def test_a_silent_hub_is_not_waited_for_until_it_proves_to_be_only_slow(hub, monkeypatch):
-    monkeypatch.setattr(models, "_HUB_PATIENCE_S", 0.05)
+def test_a_service_goes_on_asking_until_it_has_the_default(hub, monkeypatch, skip_ahead):
+    monkeypatch.setattr(models, "_ASK_AGAIN_S", 0.01)
+    hub.status = 503
     hub.awake.clear()
-    hub.fetch()
-    hub.fetch()
-    assert (len(hub.said), voice_status().state) == (1, "missing")
+    tried = models.keep_fetching_voice_model(hub.said.append)
+    eventually(lambda: hub.asked)
+    assert not tried.is_set()
 
     hub.awake.set()
-    eventually(models._memo("answered").exists)
-    monkeypatch.setattr(models, "_HUB_PATIENCE_S", 0)
-    hub.fetch()
-    assert voice_status().state == "ready"
+    eventually(tried.is_set)
+    assert voice_status().state == "missing"
+    hub.status = 200
+    skip_ahead(24 * 3600)
+    eventually(lambda: voice_status().state == "ready")
 
 
 def test_a_cache_that_cannot_be_written_costs_only_the_model(hub, tmp_path):
-    (tmp_path / "assets").touch()
+    (tmp_path / "hub").touch()
     hub.fetch()
     assert (hub.asked, voice_status().state) == ([], "missing")
 
@@ -91,7 +148,7 @@ def test_the_operators_own_hub_file_is_fetched_or_an_error(hub, monkeypatch):
 
     hub.status = 200
     hub.fetch()
-    assert voice_model_file().read_bytes() == b"weights"
+    assert voice_model_file().read_bytes() == WEIGHTS
 
 
 @pytest.mark.parametrize("name", ["/no/such/model.onnx", "model.onnx", "./a/b/model.onnx"])
@@ -104,7 +161,8 @@ def test_a_path_that_is_not_there_is_an_error_without_asking_the_hub(hub, monkey
 
 def test_the_models_command_tries_again_and_says_what_is_there(hub, voice_model_file, monkeypatch, capsys):
     monkeypatch.setenv("UNMINGLE_WHISPER_URL", "http://127.0.0.1:1/v1")
-    hub.status, hub.content = 403, voice_model_file.read_bytes()
+    hub.status = 403
+    hub.pin(voice_model_file.read_bytes())
     hub.fetch()
     assert main(["models"]) == 1
     assert "403" in capsys.readouterr().out

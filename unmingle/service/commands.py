@@ -10,7 +10,7 @@ from contextlib import suppress
 from sqlalchemy.exc import DatabaseError
 
 from dsp.errors import InputError
-from dsp.models import ModelError, fetch_voice_model
+from dsp.models import ModelError, check_chosen_voice_model, keep_fetching_voice_model
 from jobs import accounts, grants, logs, presence, schema
 from jobs.backend import Backend
 from jobs.database import keep_room
@@ -50,7 +50,7 @@ def serve(backend: Backend, args: Namespace) -> int:
         raise InputError("invalid_option", f"--workers is {args.workers}, but must be 0 or more")
     migrate(backend, args)
     with listening.listen(backend, args.host, args.port) as listener:
-        fetch_voice_model(log.info)
+        check_chosen_voice_model(log.info)
         return supervisor.supervise(backend, listener, args.workers)
 
 
@@ -58,7 +58,7 @@ def api(backend: Backend, args: Namespace) -> None:
     from api.server import serve
 
     schema.require_current(backend.engine)
-    fetch_voice_model(log.info)  # To make voiceprints of samples.
+    keep_fetching_voice_model(log.info)  # To make voiceprints of samples.
     with suppress(ValueError, OSError):  # Each poller holds a socket, and the usual limit is 1024, or 256 on macOS.
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 10_240) if hard < 0 else hard, hard))
@@ -75,7 +75,6 @@ def worker(backend: Backend, args: Namespace) -> None:
     from worker.main import work
 
     schema.require_current(backend.engine)
-    fetch_voice_model(log.info)
     work(backend)
 
 
