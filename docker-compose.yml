@@ -5,7 +5,7 @@
 name: unmingle
 
 x-unmingle: &unmingle
-  image: unmingle:local
+  image: ${COMPOSE_PROJECT_NAME}:local # So that two stacks on one host upgrade apart.
   pull_policy: never
   # Your settings go in either of the last two. A later file wins.
   env_file: [compose.env, {path: .env, required: false}, {path: unmingle.env, required: false}]

@@ -16,14 +16,10 @@ from dsp.arrays import angle_between
 from dsp.metrics.stoi import stoi
 from tests.scenes import SAMPLES, TRUTH, mono
 from tests.support.deployments import MODELS, ROOT
+from tests.support.manual import FENCED, examples
 from tests.support.programs import find
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("api/**/*.md")])
-FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-
-
-def examples(page, language):
-    return [code for kind, code in FENCED.findall((ROOT / page).read_text("utf-8")) if kind == language]
 
 
 def readme_command(name):
@@ -207,7 +203,7 @@ def test_the_scores_page_calls_the_metrics(run):
 
 @pytest.mark.slow
 def test_the_operations_page_manages_keys(shell):
-    (script,) = (code for code in examples("docs/operations.md", "sh") if "keys create" in code)
+    (script,) = (code for code in examples("docs/operations.md", "sh") if "keys rotate" in code)
 
     assert "anna" in shell(script)
 

@@ -1,9 +1,7 @@
 """The service as real processes, in both deployments."""
 
-import json
 import os
 import secrets
-import shutil
 import signal
 import subprocess
 import sys
@@ -17,7 +15,8 @@ import psutil
 
 from jobs.backend import Backend
 from jobs.settings import Settings
-from tests.support.programs import S3, Postgres, Redis, Started, eventually, find, free_port
+from tests.support.programs import S3, Postgres, Redis, eventually
+from tests.support.service import Service
 
 ROOT = Path(__file__).parents[2]
 UNMINGLE = (sys.executable, "-P", "-m", "unmingle")
@@ -25,18 +24,14 @@ UNMINGLE = (sys.executable, "-P", "-m", "unmingle")
 MODELS = {"UNMINGLE_VOICE_MODEL": "off", "UNMINGLE_WHISPER_MODEL": "openai/whisper-base"}
 
 
-class Deployment(Started):
-    """`url` is its address, and `http` a client for it that sends `key`, if there is one."""
+class Deployment(Service):
+    """Processes of this machine."""
 
     def __init__(self, folder, *, program=UNMINGLE, threads=1, **settings):
         """`settings` are in lower case without the prefix, such as lease_seconds=2."""
-        self.folder = folder
+        super().__init__(folder)
         self.program = program
         self.files = folder / "data" / "files"
-        self.key = None
-        self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
-        self.http = httpx.Client(base_url=self.url, timeout=330, trust_env=False)
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(("UNMINGLE_", "AWS_"))}
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # Without bytecode, each of many starts takes twice as long.
         self.env |= MODELS | {"UNMINGLE_DATA_DIR": str(folder / "data"), "OMP_NUM_THREADS": str(threads)}
@@ -78,10 +73,6 @@ class Deployment(Started):
     def log(self):
         return (self.folder / "log").read_text()
 
-    @property
-    def log_end(self):
-        return "\n".join(self.log.splitlines()[-12:])
-
     @cached_property
     def backend(self):
         """Its database, storage and queue, for looking behind the API. With S3, use the `s3` fixture for files."""
@@ -95,10 +86,6 @@ class Deployment(Started):
 
     def new_key(self, name):
         return self.run("keys", "create", name).stdout.strip()
-
-    def use_key(self, key):
-        self.key = key
-        self.http.headers["Authorization"] = f"Bearer {key}"
 
     def wait_until_answering(self, path="/readyz"):
         def answers():
@@ -116,36 +103,9 @@ class Deployment(Started):
                     found += [psutil.Process(started.pid), *psutil.Process(started.pid).children(recursive=True)]
         return [process for process in found if is_alive(process) and role in (None, _role(process))]
 
-    def post(self, *files, headers=None, more_files=(), **fields):
-        """POST /v1/jobs. A file is a path, or a name and bytes."""
-        parts = [("file", (file.name, file.read_bytes()) if isinstance(file, Path) else file) for file in files]
-        return self.http.post("/v1/jobs", files=[*parts, *more_files], data=fields, headers=headers)
-
-    def submit(self, *files, **rest):
-        """The new job's id."""
-        response = self.post(*files, **rest)
-        assert response.status_code == 202, response.text
-        return response.json()["id"]
-
     def submit_slow(self):
         """A job on 120 s of sound that computes for far longer than a test takes to interfere."""
         return self.submit(*[ROOT / "api/samples/b-format.flac"] * 10, method="chen", iterations=500)
-
-    def job(self, job_id, wait=0):
-        return self.http.get(f"/v1/jobs/{job_id}", params={"wait": wait}).raise_for_status().json()
-
-    def ended(self, job_id):
-        job = self.job(job_id, wait=300)
-        assert job["finished_at"], self.log_end
-        return job
-
-    def succeeded(self, job_id):
-        job = self.ended(job_id)
-        assert job["status"] == "succeeded", f"{job['error']}\n{self.log_end}"
-        return job
-
-    def downloads(self, job):
-        return {file["name"]: self.http.get(file["url"]).raise_for_status().content for file in job["files"]}
 
     def _running(self, command):
         # For a moment after a kill, `poll` still says nothing while the other threads end.
@@ -172,55 +132,27 @@ class Embedded(Deployment):
 
 
 class Scaled(Deployment):
-    """The compose file's own commands with its own variables. Only addresses and paths are swapped for local ones."""
+    """Each part by its own command, on PostgreSQL and Redis. With `s3`, they share no disk."""
 
     def __init__(self, folder, postgres, redis, *, workers=1, s3=None, **settings):
-        super().__init__(folder, **settings)
+        servers = {"database_url": postgres.url(postgres.new_database()), "broker_url": redis.url}
+        super().__init__(folder, **servers | ({"storage_url": s3.url} if s3 else {}) | settings)
         self.postgres, self.redis, self.s3, self.workers = postgres, redis, s3, workers
+        self.env |= s3.variables if s3 else {}
         self.use_key(secrets.token_hex(24))
-        dot_env = {
-            "POSTGRES_PASSWORD": postgres.password,
-            "REDIS_PASSWORD": redis.password,
-            "UNMINGLE_API_KEY": self.key,
-        }
-        if s3:
-            dot_env |= {"UNMINGLE_STORAGE_URL": s3.url, **s3.variables}
-        text = compose_config(folder, {".env": dot_env}).stdout
-        for theirs, ours in {
-            "postgres:5432/unmingle": f"127.0.0.1:{postgres.port}/{postgres.new_database()}",
-            "redis:6379": f"127.0.0.1:{redis.port}",
-            "/data/files": str(self.files),
-            "0.0.0.0": "127.0.0.1",
-            '"8000"': f'"{self.port}"',
-            ":8000/": f":{self.port}/",
-        }.items():
-            assert theirs in text or s3
-            text = text.replace(theirs, ours)
-        self.services = json.loads(text)["services"]
-        self.env |= self.services["api"]["environment"]
 
     def start(self):
-        self.run(*self.services["migrate"]["command"], env=self.services["migrate"]["environment"])
+        self.run("migrate", env={"UNMINGLE_FIRST_KEY": self.key})
         self.revive()
         self.wait_until_answering("/readyz" if self.workers else "/healthz")
         eventually(lambda: self.log.count("worker ready") >= self.workers, 600)
 
     def revive(self):
-        """What `restart: unless-stopped` does."""
+        """What a service manager does."""
         for role, count in {"worker": self.workers, "sweeper": 1, "api": 1}.items():
             for number in range(self._running(role), count):
                 own_disk = {"UNMINGLE_DATA_DIR": str(self.folder / f"{role}-{number}")} if self.s3 else {}
-                self.spawn(*self.services[role]["command"], env=self.services[role]["environment"] | own_disk)
-
-
-def compose_config(folder, env_files):
-    """How Compose reads its files in `folder`, beside these files of variables."""
-    for name in ("docker-compose.yml", "compose.env"):
-        shutil.copy(ROOT / name, folder)
-    for name, variables in env_files.items():
-        (folder / name).write_text("".join(f"{variable}={value}\n" for variable, value in variables.items()))
-    command = [find("docker-compose"), "config", "--format", "json"]
-    return subprocess.run(command, cwd=folder, env={}, capture_output=True, text=True)
+                self.spawn(role, *["--port", str(self.port)] * (role == "api"), env=own_disk)
 
 
 @contextmanager

@@ -106,6 +106,10 @@ class Redis(Program):
         flags = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", "", "--requirepass", self.password]
         return [find("redis-server"), *flags]
 
+    @property
+    def url(self):
+        return f"redis://:{self.password}@127.0.0.1:{self.port}/0"
+
     def client(self):
         return redis.Redis("127.0.0.1", self.port, password=self.password, retry=None)
 
