@@ -10,10 +10,14 @@ from tests.listeners import Listener
 
 
 class Origin(Listener):
-    """Serves the files in `folder`. Each of `mishaps` answers one request in their stead, and `requests` holds all."""
+    """Serves the files in `folder`. Each of `mishaps` answers one request in their stead, and `requests` holds all.
+
+    `describe(path)` gives a file's headers. It ignores If-Range and If-Match, as many servers do.
+    """
 
     def __init__(self, folder, *, ranges=True, tls=None):
         self.folder, self.mishaps, self.requests = folder, deque(), []
+        self.describe = lambda path: {"etag": f'"{path.stat().st_mtime_ns}"'}
         origin = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -31,7 +35,7 @@ class Origin(Listener):
                     return self.answer(404)
                 size, asked = path.stat().st_size, re.fullmatch(r"bytes=(\d+)-", self.headers.get("range", ""))
                 start = int(asked[1]) if asked and ranges else 0
-                headers = {"content-length": size - start, "etag": f'"{path.stat().st_mtime_ns}"'}
+                headers = {"content-length": size - start} | origin.describe(path)
                 if start:
                     headers["content-range"] = f"bytes {start}-{size - 1}/{size}"
                 self.answer(206 if start else 200, headers)

@@ -13,10 +13,13 @@ import httpx
 from jobs import grants, urls
 from jobs.errors import Refusal
 from worker import outgoing
+from worker.codings import Decoder, compressions
 
 _PAUSES_SECONDS = (0, 1, 2, 4, 8, 16)  # Between tries that get no further.
 _LONGEST_PAUSE_SECONDS = 60
 _MOST_REDIRECTS = 10
+_ERROR_BYTES = 4096
+_SETTLED_SECONDS = 60  # A file's time and its server's may come from two clocks.
 _TIMEOUT = httpx.Timeout(60, connect=10)
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 _REMEDIES = {
@@ -25,8 +28,8 @@ _REMEDIES = {
     404: "; there is no such file",
 }
 
-Watch = Callable[[int, int | None], None]
-"""Told the bytes so far, and how many there are to come in all if that is known. It refuses them by raising."""
+Watch = Callable[[int, float | None], None]
+"""Told the least size that the file will have, and the share that has come if that is known. It refuses by raising."""
 
 
 class _Setback(Exception):
@@ -37,60 +40,101 @@ class _Setback(Exception):
         self.pause_seconds = min(pause_seconds, _LONGEST_PAUSE_SECONDS)
 
 
+class _OtherRegion(Refusal):
+    """S3's answer to a request that was signed for a region that the bucket is not in."""
+
+    def __init__(self, region: str) -> None:
+        super().__init__("fetch_failed", f"its bucket is in the region {region}, but the request went to another")
+        self.region = region
+
+
 def download(address: str, file: BinaryIO, watch: Watch, *, allow_private: bool) -> str:
     """Returns the content's SHA-256. Raises `Refusal`, whose message never holds the address."""
-    in_s3 = address.startswith("s3://")
-    transfer, furthest, pauses = _Transfer(file, watch), 0, iter(_PAUSES_SECONDS)
+    transfer = _Transfer(file, watch)
+    if not address.startswith("s3://"):
+        return _persist(transfer, lambda: address, allow_private=allow_private)
     # An s3:// address leads to the operator's own endpoint, which may well be private.
-    with outgoing.client(allow_private=allow_private or in_s3) as client:
+    try:
+        return _persist(transfer, lambda: _presigned(address), allow_private=True)
+    except _OtherRegion as moved:
+        region = moved.region
+        return _persist(transfer, lambda: _presigned(address, region), allow_private=True)
+
+
+def _persist(transfer: "_Transfer", url: Callable[[], str], *, allow_private: bool) -> str:
+    furthest, pauses = 0, iter(_PAUSES_SECONDS)
+    with outgoing.client(allow_private=allow_private) as client:
         while True:
             try:
-                return transfer.complete(client, _presigned(address) if in_s3 else address)
+                return transfer.complete(client, url())
             except _Setback as setback:
-                if file.tell() > furthest:
-                    furthest, pauses = file.tell(), iter(_PAUSES_SECONDS)
+                if transfer.received > furthest:
+                    furthest, pauses = transfer.received, iter(_PAUSES_SECONDS)
                 if (pause := next(pauses, None)) is None:
                     raise Refusal("fetch_failed", f"{setback}, {len(_PAUSES_SECONDS) + 1} times in a row") from None
                 sleep(max(pause, setback.pause_seconds))
 
 
 class _Transfer:
+    """`received`, the length and ranges count the bytes as they are sent. The file gets them decoded."""
+
     def __init__(self, file: BinaryIO, watch: Watch) -> None:
         self._file, self._watch = file, watch
-        self._digest = hashlib.sha256()
-        self._version: tuple[str | None, str | None] = (None, None)
-        self._size: int | None = None
+        self._start(httpx.Headers())
 
     def complete(self, client: httpx.Client, url: str) -> str:
-        headers = {"accept-encoding": "identity"}  # Ranges and limits count the bytes as they are sent.
-        if self._size and 0 < self._file.tell() < self._size:
-            headers["range"] = f"bytes={self._file.tell()}-"
+        headers = {"accept-encoding": "identity"}
+        if self._validator and self._length and 0 < self.received < self._length:
+            headers |= {"range": f"bytes={self.received}-", "if-range": self._validator}
         with _answer(client, url, headers) as response:
-            self._line_up(response)
-            self._watch(self._file.tell(), self._size)
-            for piece in response.iter_raw():
-                self._watch(self._file.tell() + len(piece), self._size)
-                self._file.write(piece)
-                self._digest.update(piece)
-        if self._size not in (None, self._file.tell()):
+            if response.status_code == 200:
+                self._start(response.headers)
+            elif not self._is_continued_by(response):
+                self._start(httpx.Headers())
+                raise _Setback("the file changed while it was being fetched")
+            self._announce(0)
+            for sent in response.iter_raw():
+                self.received += len(sent)
+                for piece in self._decoder.decoded(sent):
+                    self._announce(len(piece))
+                    self._file.write(piece)
+                    self._digest.update(piece)
+        if self._length not in (None, self.received) or self._decoder.is_cut_short:
             raise _Setback("the other server sent only a part of the file")
         return self._digest.hexdigest()
 
-    def _line_up(self, response: httpx.Response) -> None:
-        """Go on only with the very next bytes of the very same file. Anything else starts afresh."""
-        version = response.headers.get("etag"), response.headers.get("last-modified")
-        follows = re.fullmatch(
-            rf"bytes {self._file.tell()}-\d+/{self._size}", response.headers.get("content-range", "")
-        )
-        # A part need not repeat the whole's date.
-        if response.status_code == 206 and follows and version in (self._version, (self._version[0] or "", None)):
-            return
+    def _start(self, headers: httpx.Headers) -> None:
         self._file.truncate(self._file.seek(0))
-        self._digest = hashlib.sha256()
-        if response.status_code != 200:
-            raise _Setback("the file changed while it was being fetched")
-        length = None if "transfer-encoding" in response.headers else response.headers.get("content-length")
-        self._version, self._size = version, None if length is None else int(length)
+        self.received, self._digest = 0, hashlib.sha256()
+        self._decoder = Decoder(headers.get("content-encoding", ""))
+        self._validator = _strong_validator(headers)
+        length = None if "transfer-encoding" in headers else headers.get("content-length")
+        self._length = None if length is None else int(length)
+
+    def _is_continued_by(self, response: httpx.Response) -> bool:
+        """The part itself must show that it is the very next of the very same file, since servers ignore If-Range."""
+        headers = response.headers
+        return (
+            response.status_code == 206
+            and "if-range" in response.request.headers
+            and headers.get("etag", headers.get("last-modified")) == self._validator
+            and bool(re.fullmatch(rf"bytes {self.received}-\d+/{self._length}", headers.get("content-range", "")))
+            and compressions(headers.get("content-encoding", "")) in ([], self._decoder.codings)  # It may be left out.
+        )
+
+    def _announce(self, more_bytes: int) -> None:
+        declared = 0 if self._decoder.codings else self._length or 0
+        self._watch(
+            max(self._file.tell() + more_bytes, declared), self.received / self._length if self._length else None
+        )
+
+
+def _strong_validator(headers: httpx.Headers) -> str | None:
+    """What no other version of the file can share, and so may go in If-Range (RFC 9110, 8.8.2.2 and 13.1.5)."""
+    if (etag := headers.get("etag")) is not None:
+        return etag if etag.isascii() and not etag.startswith("W/") else None
+    modified, sent = (outgoing.timestamp(headers.get(name, "")) for name in ("last-modified", "date"))
+    return headers["last-modified"] if modified and sent and sent - modified >= _SETTLED_SECONDS else None
 
 
 @contextmanager
@@ -114,6 +158,7 @@ def _followed(client: httpx.Client, request: httpx.Request) -> httpx.Response:
         if response.next_request is None:
             return response
         response.close()
+        _check_region(response)  # A signature holds for one host, so the redirect would lead to a refusal.
         if response.next_request.url.scheme not in ("https", request.url.scheme):
             raise Refusal("url_refused", "the URL redirects to an address that is not https://")
         request = response.next_request
@@ -126,12 +171,23 @@ def _check_status(response: httpx.Response) -> None:
         return
     if status in _PASSING_STATUSES:
         raise _Setback(f"the other server answered {status}", outgoing.retry_after(response))
-    s3_code = re.search(rb"<Code>([A-Za-z]{1,60})</Code>", next(response.iter_raw(), b""))
-    reason = f" ({s3_code[1].decode()})" if s3_code else ""
+    body = next(response.iter_raw(_ERROR_BYTES), b"").decode(errors="replace")
+    _check_region(response, body)
+    s3_code = re.search(r"<Code>([A-Za-z]{1,60})</Code>", body)
+    reason = f" ({s3_code[1]})" if s3_code else ""
     raise Refusal("fetch_failed", f"the other server answered {status}{reason}{_REMEDIES.get(status, '')}")
 
 
-def _presigned(address: str) -> str:
+def _check_region(response: httpx.Response, body: str = "") -> None:
+    in_body = re.search(r"<Region>(.*?)</Region>", body)
+    region = response.headers.get("x-amz-bucket-region", in_body[1] if in_body else "")
+    signed_for = response.request.url.params.get("X-Amz-Credential")
+    # It becomes part of a host's name.
+    if signed_for and re.fullmatch(r"[a-z0-9-]{1,40}", region) and f"/{region}/" not in signed_for:
+        raise _OtherRegion(region)
+
+
+def _presigned(address: str, region: str | None = None) -> str:
     import obstore
 
     from jobs.storage.s3 import as_os_errors, open_bucket
@@ -139,7 +195,7 @@ def _presigned(address: str) -> str:
     bucket, key = grants.bucket_and_key(address)
     try:
         with as_os_errors():
-            return obstore.sign(open_bucket(f"s3://{bucket}"), "GET", key, timedelta(hours=1))
+            return obstore.sign(open_bucket(f"s3://{bucket}", region=region), "GET", key, timedelta(hours=1))
     except OSError:
         raise Refusal(
             "fetch_failed", "the service has no credentials for S3; the operator sets them in AWS_*"

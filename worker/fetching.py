@@ -24,15 +24,15 @@ def fetch_inputs(
     limits, reported_at = settings.limits, 0.0
 
     def fetch(file: InputFile, path: Path, progress: Progress) -> None:
-        def watch(received: int, size: int | None) -> None:
+        def watch(size: int, done: float | None) -> None:
             nonlocal reported_at
-            file.size = max(received, size or 0)
+            file.size = size
             check_sizes(files, limits)
             if (held := stored_bytes + sum(one.size for one in wanted.values())) > settings.max_stored_bytes:
                 raise over_quota(held, settings.max_stored_bytes)
-            if size and time.monotonic() - reported_at > _REPORT_SECONDS:
+            if done is not None and time.monotonic() - reported_at > _REPORT_SECONDS:
                 reported_at = time.monotonic()
-                progress(received / size)
+                progress(done)
 
         assert file.address
         with path.open("wb") as target:

@@ -56,8 +56,12 @@ def retry_after(response: httpx.Response) -> float:
     asked = response.headers.get("retry-after", "")
     if asked.isdecimal():
         return float(asked)
-    date = parsedate_tz(asked)
-    return max(mktime_tz(date) - time.time(), 0) if date and date[0] <= 9999 else 0
+    return max((timestamp(asked) or 0) - time.time(), 0)
+
+
+def timestamp(http_date: str) -> int | None:
+    date = parsedate_tz(http_date)
+    return mktime_tz(date) if date and http_date.isascii() and date[0] <= 9999 else None
 
 
 def cause(error: Exception) -> str:

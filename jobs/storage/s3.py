@@ -20,10 +20,11 @@ _LARGEST_PLAIN_COPY = 2**30  # S3 copies up to 5 GB in one call, but says nothin
 _PIECE_BYTES = 2**19
 
 
-def open_bucket(url: str, *, retry_seconds: float = 30) -> S3Store:
+def open_bucket(url: str, *, region: str | None = None, retry_seconds: float = 30) -> S3Store:
     with as_os_errors():
         return S3Store.from_url(
             url,
+            config={"region": region} if region else None,
             # The default time-out covers a whole download, and would cut off a large or slowly read one.
             client_options={"allow_http": True, "timeout": "24h", "read_timeout": "120s"},
             # Retries end at whichever limit comes first, and the pauses are random from 0.1 s up.

@@ -1,10 +1,16 @@
 """Fetching by address, from servers on loopback."""
 
+import gzip
 import hashlib
+import os
 import random
 import ssl
 import subprocess
+import tracemalloc
+import zlib
+from urllib.parse import unquote
 
+import httpx
 import pytest
 
 from dsp.errors import CodedError
@@ -77,6 +83,150 @@ def test_a_server_without_ranges_is_asked_for_the_whole_again(tmp_path_factory, 
 def test_a_file_that_changes_meanwhile_is_never_spliced(origin, fetched, other):
     origin.mishaps += [cut_after(20_000), lambda request: (origin.add("a.wav", other), request.serve())]
     assert fetched(origin.file) == other
+
+
+NOON = "Mon, 04 Jan 2027 12:00:00 GMT"
+SETTLED = {"last-modified": NOON, "date": "Mon, 04 Jan 2027 13:00:00 GMT"}
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {},
+        {"etag": 'W/"1"'},
+        {"etag": 'W/"1"'} | SETTLED,
+        {"last-modified": NOON},
+        {"last-modified": NOON, "date": NOON},
+    ],
+    ids=["nothing", "weak tag", "weak tag and old date", "no clock", "written this second"],
+)
+def test_without_a_strong_validator_the_file_is_fetched_whole_again(origin, fetched, headers):
+    origin.describe = lambda path: headers
+    origin.mishaps += [cut_after(20_000), lambda request: (origin.add("a.wav", CONTENT[::-1]), request.serve())]
+    assert fetched(origin.file) == CONTENT[::-1]
+
+
+@pytest.mark.parametrize(("headers", "validator"), [({"etag": '"1"'} | SETTLED, '"1"'), (SETTLED, NOON)])
+def test_a_strong_validator_goes_with_the_range(origin, fetched, headers, validator):
+    origin.describe = lambda path: headers
+    origin.mishaps.append(cut_after(20_000))
+    assert fetched(origin.file) == CONTENT
+    assert [origin.requests[-1].headers[name] for name in ("range", "if-range")] == ["bytes=20000-", validator]
+
+
+@pytest.mark.parametrize(
+    ("first", "part"),
+    [
+        ({"etag": '"1"'}, {}),
+        ({"etag": '"1"'}, {"etag": 'W/"1"'}),
+        ({"etag": '"1"'}, {"etag": '"1"', "content_range": "bytes 20000-299999/300001"}),
+        ({"etag": '"1"'}, {"etag": '"1"', "content_range": "bytes 0-279999/300000"}),
+        ({"etag": '"1"'}, {"etag": '"1"', "content_encoding": "gzip"}),
+        (SETTLED, {}),
+        (SETTLED, {"last_modified": SETTLED["date"]}),
+    ],
+)
+def test_a_part_that_does_not_show_that_it_belongs_is_thrown_away(origin, fetched, first, part):
+    origin.describe = lambda path: first
+    part = {"content_range": "bytes 20000-299999/300000"} | part
+    origin.mishaps += [cut_after(20_000), answer(206, bytes(280_000), **part)]
+    assert fetched(origin.file) == CONTENT
+
+
+@pytest.mark.parametrize(
+    ("coding", "encode"),
+    [
+        ("gzip", gzip.compress),
+        ("GZIP, aws-chunked", lambda data: gzip.compress(data[:999]) + gzip.compress(data[999:])),
+        ("deflate", zlib.compress),
+        ("utf-8", bytes),
+    ],
+)
+@pytest.mark.parametrize("content", [CONTENT, CONTENT + bytes(2**22)], ids=["grows", "shrinks"])
+def test_an_encoded_body_is_decoded_across_a_broken_connection(origin, fetched, coding, encode, content):
+    origin.describe = lambda path: {"etag": '"1"', "content-encoding": coding}
+    origin.mishaps.append(cut_after(20_000))
+    assert fetched(origin.add("a.wav", encode(content)), max_bytes=len(content)) == content
+    assert origin.requests[-1].headers["range"] == "bytes=20000-"
+
+
+def test_limits_count_decoded_bytes_which_take_little_memory(origin, refusal, tmp_path):
+    origin.mishaps.append(answer(200, gzip.compress(bytes(2**26)), content_encoding="gzip"))
+    tracemalloc.start()
+    try:
+        assert refusal(origin.file, max_bytes=2**22).startswith("too_large")
+        assert tracemalloc.get_traced_memory()[1] < 2**24
+    finally:
+        tracemalloc.stop()
+    assert (tmp_path / "file-1").stat().st_size <= 2**22
+
+
+@pytest.mark.parametrize(
+    ("coding", "body", "words"),
+    [
+        ("gzip", gzip.compress(CONTENT)[:-9], "only a part"),
+        ("gzip", gzip.compress(CONTENT)[:-8] + bytes(8), "damaged"),
+        ("gzip", CONTENT, "is not gzip"),
+        ("br", CONTENT, "compresses it with br"),
+        ("gzip, gzip", gzip.compress(gzip.compress(CONTENT)), "gzip and gzip"),
+    ],
+    ids=["cut short", "wrong sum", "plain", "brotli", "twice"],
+)
+def test_a_body_that_cannot_be_decoded_is_refused(origin, refusal, coding, body, words):
+    origin.describe = lambda path: {"content-encoding": coding}
+    assert words in refusal(origin.add("a.wav", body))
+
+
+@pytest.fixture
+def in_s3(origin, monkeypatch):
+    """The address of an object that `origin` serves."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    variables = {"ENDPOINT_URL": origin.url, "ACCESS_KEY_ID": "a", "SECRET_ACCESS_KEY": "b", "REGION": "us-west-1"}
+    for name, value in (variables | {"EC2_METADATA_DISABLED": "true"}).items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    (origin.folder / "bucket").mkdir()
+    origin.add("bucket/a.wav", CONTENT)
+    return "s3://bucket/a.wav"
+
+
+@pytest.mark.parametrize(
+    "elsewhere",
+    [
+        answer(301, b"<Error><Code>PermanentRedirect</Code></Error>", x_amz_bucket_region="eu-west-2"),
+        answer(307, location="/moved", x_amz_bucket_region="eu-west-2"),
+        answer(400, b"<Error><Code>AuthorizationQueryParametersError</Code><Region>eu-west-2</Region></Error>"),
+    ],
+    ids=["301", "307", "400"],
+)
+def test_a_bucket_in_another_region_is_asked_there(origin, in_s3, fetched, refusal, elsewhere):
+    origin.mishaps += [elsewhere, cut_after(20_000)]
+    assert fetched(in_s3) == CONTENT
+    assert ["/eu-west-2/s3/" in unquote(request.path) for request in origin.requests] == [False, True, True]
+
+    origin.mishaps += [elsewhere, answer(301, x_amz_bucket_region="eu-west-3")]
+    assert "is in the region eu-west-3" in refusal(in_s3)
+
+
+def test_a_gzipped_object_that_is_replaced_midway_comes_whole_from_a_real_s3(s3, in_s3, fetched, monkeypatch):
+    for name, value in s3.variables.items():
+        monkeypatch.setenv(name, value)
+    versions = [CONTENT[::-1], CONTENT]
+    pieces = httpx.Response.iter_raw
+
+    def store():
+        s3.store().put("replaced.wav", gzip.compress(versions.pop()), attributes={"Content-Encoding": "gzip"})
+
+    def break_once(response):
+        for piece in pieces(response):
+            yield piece
+            if versions:
+                store()
+                raise httpx.ReadError("cut")
+
+    store()
+    monkeypatch.setattr(httpx.Response, "iter_raw", break_once)
+    assert fetched(f"{s3.url}/replaced.wav") == CONTENT[::-1]
 
 
 def test_a_busy_server_is_given_the_time_it_asks_for(origin, fetched, pauses):
