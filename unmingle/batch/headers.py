@@ -1,5 +1,6 @@
 """The little that grouping needs to know of an audio file, read in pure Python. The server judges the rest."""
 
+import os
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -47,7 +48,7 @@ def read_header(path: Location) -> Header | None:
     try:
         with path.open("rb") as file:
             layout = _LAYOUTS.get(file.read(4))
-            header = _from_chunks(file, layout, path.stat().st_size) if layout else _from_tags(file)
+            header = _from_chunks(file, layout, file.seek(0, os.SEEK_END)) if layout else _from_tags(file)
     except (OSError, TinyTagException, KeyError, ValueError, ArithmeticError, struct.error):
         return None
     return header if header.rate and header.channels else None

@@ -1,12 +1,15 @@
 """Streaming result files to disk, and taking one up again where a connection broke."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import httpx
+
 from unmingle.client.connection import Connection
 from unmingle.client.documents import File
-from unmingle.client.errors import UnmingleError
+from unmingle.client.errors import UnmingleError, Unreachable
 from unmingle.client.upload import Transferred
 
 
@@ -34,9 +37,12 @@ def _fetch(connection: Connection, url: str, size: int, target: Path, progress: 
         if etag and 0 < file.tell() < size:
             headers |= {"Range": f"bytes={file.tell()}-", "If-Range": etag}
         with connection.stream("GET", url, headers=headers) as response:
-            etag = response.headers.get("etag")
+            resumed, etag = etag, _strong_etag(response)
             if response.status_code != 206:
                 file.truncate(file.seek(0))
+            elif not (etag and etag == resumed and _starts_at(response, file.tell(), size)):  # Proxies ignore If-Range.
+                etag = None
+                raise Unreachable("unreachable", f"{target.name} changed while it was being downloaded")
             for chunk in response.iter_bytes():
                 file.write(chunk)
                 if file.tell() > size:
@@ -50,3 +56,14 @@ def _fetch(connection: Connection, url: str, size: int, target: Path, progress: 
             raise UnmingleError("bad_answer", message)
         file.flush()
         os.fsync(file.fileno())  # The caller may delete the job next.
+
+
+def _strong_etag(response: httpx.Response) -> str | None:
+    """None if the answer cannot be resumed. Ranges of one that a proxy has compressed do not count the file's bytes."""
+    etag = response.headers.get("etag", "")
+    is_plain = response.headers.get("content-encoding", "identity") == "identity"
+    return etag if is_plain and etag.startswith('"') else None
+
+
+def _starts_at(response: httpx.Response, position: int, size: int) -> bool:
+    return bool(re.fullmatch(rf"bytes {position}-\d+/{size}", response.headers.get("content-range", "")))

@@ -1,11 +1,15 @@
 """Objects and prefixes in S3, with the part of `pathlib.Path` that batches and downloads use."""
 
 import errno
+import gzip
 import io
 import os
+import shutil
+import tempfile
 import threading
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -20,6 +24,7 @@ _TRIES = 8
 _CONNECTIONS = 64
 _ERROR_NUMBERS = {403: errno.EACCES, 404: errno.ENOENT}
 _CHANGED_STATUS = 412
+_CHANGED = "it changed while it was being read"
 _connecting = threading.Lock()
 
 
@@ -95,11 +100,16 @@ class S3Path:
                         yield S3Path(self.bucket, found["Key"], ObjectStatus(found["Size"], found["ETag"]))
 
     def open(self, mode: Literal["rb"]) -> BinaryIO:
-        return io.BufferedReader(_ObjectReader(self))
+        file = io.BufferedReader(reader := _ObjectReader(self))
+        file.peek()  # A listing does not tell the encoding.
+        return _unzipped(self, file) if reader.is_gzipped else file
 
     def read_bytes(self) -> bytes:
+        answer = self._look_up("get_object")
         with _as_os_errors(self):
-            return self._look_up("get_object")["Body"].read()
+            file = _unzipped(self, answer["Body"]) if _is_gzipped(answer) else answer["Body"]
+            with closing(file):
+                return file.read()
 
     def write_bytes(self, data: bytes) -> None:
         self._call("put_object", Body=data)
@@ -148,6 +158,7 @@ class _ObjectReader(io.RawIOBase):
     def __init__(self, path: S3Path) -> None:
         self._position = 0
         self._body: Any = None
+        self.is_gzipped = False
         self._path, self._status = path, path.stat()
 
     def readable(self) -> bool:
@@ -173,8 +184,7 @@ class _ObjectReader(io.RawIOBase):
         if self._position >= self._status.st_size:
             return 0
         if self._body is None:
-            answer = self._path._call("get_object", Range=f"bytes={self._position}-", IfMatch=self._status.etag)
-            self._body = answer["Body"]
+            self._ask_for_the_rest()
         try:
             with _as_os_errors(self._path):
                 data = self._body.read(len(buffer))
@@ -189,10 +199,38 @@ class _ObjectReader(io.RawIOBase):
         self._hang_up()
         super().close()
 
+    def _ask_for_the_rest(self) -> None:
+        """The answer is checked too, since not every server heeds If-Match and Range."""
+        size, etag = self._status
+        answer = self._path._call("get_object", Range=f"bytes={self._position}-", IfMatch=etag)
+        is_same = answer.get("ETag", etag).strip('"') == etag.strip('"')
+        if not is_same or answer.get("ContentLength") != size - self._position:
+            answer["Body"].close()
+            cause = "the server did not send the bytes that were asked for" if is_same else _CHANGED
+            raise OSError(errno.EIO, cause, str(self._path))
+        self._body, self.is_gzipped = answer["Body"], _is_gzipped(answer)
+
     def _hang_up(self) -> None:
         if self._body is not None:
             self._body.close()
         self._body = None
+
+
+def _is_gzipped(answer: dict[str, Any]) -> bool:
+    return "gzip" in answer.get("ContentEncoding", "").lower()
+
+
+def _unzipped(path: S3Path, body: BinaryIO) -> BinaryIO:
+    """In a temporary file, since its readers seek. Closes `body`."""
+    with closing(body), ExitStack() as on_error:
+        file = on_error.enter_context(tempfile.TemporaryFile())
+        try:
+            shutil.copyfileobj(gzip.GzipFile(fileobj=body, mode="rb"), file)
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise OSError(errno.EIO, "it is damaged, or is not gzip as its Content-Encoding says", str(path)) from None
+        file.seek(0)
+        on_error.pop_all()
+    return file
 
 
 def _client() -> Any:
@@ -205,8 +243,15 @@ def _connect() -> Any:
     import boto3
     from botocore.config import Config
 
-    config = Config(retries={"mode": "standard", "total_max_attempts": _TRIES}, max_pool_connections=_CONNECTIONS)
-    return boto3.Session().client("s3", config=config)
+    config = Config(
+        retries={"mode": "standard", "total_max_attempts": _TRIES},
+        max_pool_connections=_CONNECTIONS,
+        # Many servers other than Amazon's refuse the checksums that boto3 adds unasked, or store them with the object.
+        request_checksum_calculation=os.environ.get("AWS_REQUEST_CHECKSUM_CALCULATION") or "when_required",
+        response_checksum_validation=os.environ.get("AWS_RESPONSE_CHECKSUM_VALIDATION") or "when_required",
+    )
+    # boto3 itself reads only AWS_DEFAULT_REGION.
+    return boto3.Session(region_name=os.environ.get("AWS_REGION") or None).client("s3", config=config)
 
 
 @contextmanager
@@ -221,7 +266,7 @@ def _as_os_errors(path: S3Path) -> Iterator[None]:
         yield
     except ClientError as error:
         status, fault = error.response["ResponseMetadata"]["HTTPStatusCode"], error.response["Error"]
-        cause = "it changed while it was being read" if status == _CHANGED_STATUS else fault.get("Message")
+        cause = _CHANGED if status == _CHANGED_STATUS else fault.get("Message")
         number = errno.EIO if fault.get("Code") == "NoSuchBucket" else _ERROR_NUMBERS.get(status, errno.EIO)
         raise OSError(number, f"{cause} ({fault.get('Code')})", str(path)) from error
     except (BotoCoreError, Boto3Error, ValueError) as error:  # The last for a malformed endpoint.

@@ -1,3 +1,4 @@
+import gzip
 import json
 from functools import partial
 
@@ -32,6 +33,31 @@ def test_a_broken_download_is_taken_up_again(server, finished, tmp_path, has_eta
     assert contents(tmp_path) == server.downloads(server.job(finished.id))
     ranges = [request.headers["range"] for request in relay.requests if "range" in request.headers]
     assert ranges == (["bytes=1000-", "bytes=2000-"] if has_etag else [])
+
+
+@pytest.mark.parametrize("proxy", ["weak tag", "other file", "other range", "compresses"])
+def test_only_the_rest_of_the_same_file_is_joined_on(server, finished, tmp_path, proxy):
+    files = server.downloads(server.job(finished.id))
+    track = files["talker-1.wav"]
+
+    def spoil(request, answer):
+        if not request.path.endswith("talker-1.wav"):
+            return
+        start = int(request.headers.get("range", "bytes=0-")[6:-1])
+        is_first = relay.count("GET", "talker-1.wav") == 1
+        answer.cut_after = 1000 if is_first else None
+        answer.body = track[::-1] if is_first and proxy in ("weak tag", "other file") else track
+        if proxy == "compresses":
+            answer.headers["content-encoding"], answer.body = "gzip", gzip.compress(track)
+        answer.headers["etag"] = {"weak tag": 'W/"1"', "other file": f'"{is_first}"'}.get(proxy, '"1"')
+        if start:
+            first, size = 0 if proxy == "other range" else start, len(answer.body)
+            answer.status, answer.body = 206, answer.body[first : first + size - start]
+            answer.headers["content-range"] = f"bytes {first}-{first + len(answer.body) - 1}/{size}"
+
+    with Relay(server, spoil) as relay, Client(relay.url) as client:
+        client.download(finished, tmp_path)
+    assert contents(tmp_path) == files
 
 
 def test_a_failed_download_changes_nothing(server, client, finished, tmp_path):
