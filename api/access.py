@@ -20,18 +20,17 @@ def is_guarded(path: str) -> bool:
     return bool(_GUARDED.match(path))
 
 
-def identify(engine: Engine, request: HTTPConnection, *, may_be_open: bool) -> str:
-    """The account that the request acts for."""
+def identify(engine: Engine, request: HTTPConnection, *, may_be_open: bool) -> accounts.Caller:
     if key := sent_key(request):
-        if owner := accounts.owner_of_key(engine, key):
-            return owner
-    elif (token := request.cookies.get(COOKIE)) and (owner := accounts.owner_of_session(engine, token)):
+        if caller := accounts.caller_with_key(engine, key):
+            return caller
+    elif (token := request.cookies.get(COOKIE)) and (caller := accounts.caller_with_session(engine, token)):
         _require_same_site(request)
-        return owner
+        return caller
     if may_be_open and not accounts.has_keys(engine):
         require_local(request)
         _require_same_site(request)
-        return accounts.LOCAL
+        return accounts.Caller(accounts.LOCAL)
     if key:
         raise Refusal("unauthorized", "this API key is unknown or revoked; send it as Authorization: Bearer KEY")
     raise Refusal("unauthorized", "an API key is needed; send it as Authorization: Bearer KEY")

@@ -4,7 +4,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import FileResponse
@@ -13,7 +13,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 from api import openapi, problems
-from api.gate import Gate
+from api.gate import Gate, check_declared_size
 from api.routes import account, features, files, jobs, people, service, submit
 from api.waiting import Waiting
 from jobs.backend import Backend
@@ -30,9 +30,9 @@ def create_app(backend: Backend, *, may_be_open: bool) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        dependencies=[Depends(check_declared_size)],
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.backend = backend
     app.state.waiting = Waiting(backend.engine)
     app.add_middleware(Gate, backend=backend, may_be_open=may_be_open)
     # FastAPI would answer these two in its own way. All other errors reach the gate.

@@ -17,7 +17,7 @@ _bearer = HTTPBearer(auto_error=False, scheme_name="key", description="Needed on
 
 
 async def _backend(request: Request) -> Backend:
-    return request.app.state.backend
+    return request.state.backend  # Set by the gate, and acting for the caller.
 
 
 async def _owner(request: Request, _: Annotated[object, Depends(_bearer)]) -> str:

@@ -3,10 +3,11 @@
 import asyncio
 import logging
 import re
+from dataclasses import replace
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
-from starlette.requests import HTTPConnection
+from starlette.requests import HTTPConnection, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from api import access, problems
@@ -65,10 +66,11 @@ class Gate:
 
     async def _admit(self, request: HTTPConnection) -> None:
         engine = self._backend.engine
+        request.state.backend = self._backend
         if access.is_guarded(request.scope["path"]):
-            request.state.owner = await run_in_threadpool(
-                access.identify, engine, request, may_be_open=self._may_be_open
-            )
+            caller = await run_in_threadpool(access.identify, engine, request, may_be_open=self._may_be_open)
+            request.state.owner = caller.name
+            request.state.backend = replace(self._backend, engine=accounts.acting_for(engine, caller))
         elif (
             self._may_be_open
             and request.scope["path"] not in ("/healthz", "/readyz")  # Many health checkers speak HTTP/1.0.
@@ -79,12 +81,6 @@ class Gate:
 
     def _limited(self, request: HTTPConnection, receive: Receive) -> Receive:
         settings = self._backend.settings
-        upload = request.scope["method"] == "POST" and bool(_UPLOADS.fullmatch(request.scope["path"]))
-        most = settings.max_bytes if upload else _SMALL_BODY_BYTES
-        allowed = most + _SMALL_BODY_BYTES * upload
-        too_large = Refusal("too_large", f"the request is larger than the limit of {most:,} bytes")
-        if int(request.headers.get("content-length", 0)) > allowed:
-            raise too_large
         received, complete = 0, False
 
         async def receive_within_limits() -> Message:
@@ -97,8 +93,21 @@ class Gate:
                 raise Refusal("upload_stalled", f"nothing arrived for {seconds:g} s; send it again") from None
             received += len(message.get("body", b""))
             complete = not message.get("more_body")
-            if received > allowed:
-                raise too_large
+            _check_size(request, received)
+            if complete and received and message["type"] == "http.request":  # It may have been long in coming.
+                await run_in_threadpool(accounts.confirm_caller, request.state.backend.engine)
             return message
 
         return receive_within_limits
+
+
+async def check_declared_size(request: Request) -> None:
+    """A dependency of every route, so that a request that has none is told that instead."""
+    _check_size(request, int(request.headers.get("content-length", 0)))
+
+
+def _check_size(request: HTTPConnection, size: int) -> None:
+    upload = request.scope["method"] == "POST" and bool(_UPLOADS.fullmatch(request.scope["path"]))
+    most = request.state.backend.settings.max_bytes if upload else _SMALL_BODY_BYTES
+    if size > most + _SMALL_BODY_BYTES * upload:
+        raise Refusal("too_large", f"the request is larger than the limit of {most:,} bytes")

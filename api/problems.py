@@ -74,8 +74,11 @@ def response_for(error: Exception) -> JSONResponse:
 
 
 async def handle(request: Request, error: Exception) -> JSONResponse:
-    # FastAPI wraps whatever stops it from reading a body, our own limits included.
-    return response_for(error.__cause__ if isinstance(error.__cause__, Refusal) else error)
+    # FastAPI wraps whatever stops it from reading a body, the gate's checks included.
+    cause = error.__cause__
+    return response_for(
+        cause if isinstance(cause, Exception) and (isinstance(cause, Refusal) or is_outage(cause)) else error
+    )
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:

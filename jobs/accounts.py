@@ -5,6 +5,7 @@ import hashlib
 import re
 import secrets
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, Engine, Row, delete, insert, select, update
 
@@ -17,6 +18,15 @@ FIRST = "first"  # Holds the key that the operator sets.
 KEY_PREFIX = "um_"
 SESSION_SECONDS = 14 * 24 * 3600
 _OLD_SECRET_SECONDS = 24 * 3600
+_ANY_KEY = select(accounts.c.name).where(accounts.c.key_digest.is_not(None)).exists()
+
+
+@dataclass(frozen=True)
+class Caller:
+    """An account, and the key that a request was let in under: none, on a service without keys."""
+
+    name: str
+    key_digest: str | None = field(default=None, repr=False)
 
 
 def ensure_local(engine: Engine) -> None:
@@ -29,6 +39,7 @@ def create_key(engine: Engine, name: str, key: str | None = None) -> str:
         raise Refusal("invalid_name", "a key's name is 1 to 64 letters, digits and . _ @ + -")
     key = key or _new_key()
     with engine.begin() as connection:
+        _lock(connection, LOCAL)  # The first key ends its requests, so it takes turns with them.
         if not _add(connection, name, _digest(key)):
             raise Refusal("name_taken", f"the name {name} is taken; choose another, or run unmingle keys rotate {name}")
     return key
@@ -43,6 +54,7 @@ def rotate_key(engine: Engine, name: str) -> str:
 
 def rotate_webhook_secret(engine: Engine, name: str) -> None:
     with engine.begin() as connection:
+        _lock(connection, name)
         connection.execute(update(accounts).filter_by(name=name).values(_rotated_secret()))
 
 
@@ -65,7 +77,7 @@ def get(engine: Engine, name: str) -> Row:
 def has_keys(engine: Engine) -> bool:
     """Revoked keys count: revoking the last one must not open the service."""
     with engine.connect() as connection:
-        return bool(connection.scalar(select(accounts.c.name).where(accounts.c.key_digest.is_not(None)).limit(1)))
+        return bool(connection.scalar(select(_ANY_KEY)))
 
 
 def owner_of_key(engine: Engine, key: str) -> str | None:
@@ -73,15 +85,36 @@ def owner_of_key(engine: Engine, key: str) -> str | None:
         return connection.scalar(select(accounts.c.name).filter_by(key_digest=_digest(key), revoked_at=None))
 
 
-def owner_of_session(engine: Engine, token: str) -> str | None:
-    valid = select(sessions.c.owner).join(accounts).where(sessions.c.expires_at > clock())
+def caller_with_key(engine: Engine, key: str) -> Caller | None:
+    owner = owner_of_key(engine, key)
+    return Caller(owner, _digest(key)) if owner else None
+
+
+def caller_with_session(engine: Engine, token: str) -> Caller | None:
+    valid = select(sessions.c.owner, accounts.c.key_digest).join(accounts).where(sessions.c.expires_at > clock())
     with engine.connect() as connection:
-        return connection.scalar(valid.where(sessions.c.digest == _digest(token), accounts.c.revoked_at.is_(None)))
+        found = connection.execute(valid.where(sessions.c.digest == _digest(token), accounts.c.revoked_at.is_(None)))
+        return next((Caller(*row) for row in found.all()), None)
+
+
+def acting_for(engine: Engine, caller: Caller) -> Engine:
+    """The same database, where a transaction that locks the account fails once the caller's key no longer holds.
+
+    A request may take hours. So no job, person or session of its making can follow a revocation.
+    """
+    return engine.execution_options(caller=caller)
+
+
+def confirm_caller(engine: Engine) -> None:
+    """Raises unless the key still holds that `engine` is acting for."""
+    with engine.connect() as connection:
+        _confirm_caller(connection)
 
 
 def start_session(engine: Engine, owner: str) -> str:
     token = secrets.token_urlsafe(32)
     with engine.begin() as connection:
+        _lock(connection, owner)
         connection.execute(delete(sessions).where(sessions.c.expires_at < clock()))
         connection.execute(
             insert(sessions).values(digest=_digest(token), owner=owner, expires_at=clock() + SESSION_SECONDS)
@@ -97,7 +130,25 @@ def end_session(engine: Engine, token: str) -> None:
 def add_stored_bytes(connection: Connection, name: str, change: int) -> int:
     """Returns the new total. Locks the account until the transaction ends."""
     changed = update(accounts).filter_by(name=name).values(stored_bytes=accounts.c.stored_bytes + change)
-    return connection.execute(changed.returning(accounts.c.stored_bytes)).scalar_one()
+    total = connection.execute(changed.returning(accounts.c.stored_bytes)).scalar_one()
+    _confirm_caller(connection)
+    return total
+
+
+def _lock(connection: Connection, name: str) -> None:
+    connection.execute(update(accounts).filter_by(name=name).values(stored_bytes=accounts.c.stored_bytes))
+    _confirm_caller(connection)
+
+
+def _confirm_caller(connection: Connection) -> None:
+    caller: Caller | None = connection.get_execution_options().get("caller")
+    if caller is None:
+        return
+    if caller.key_digest is None:
+        if connection.scalar(select(_ANY_KEY)):
+            raise Refusal("unauthorized", "the service has just got its first API key; send the request again with one")
+    elif not connection.scalar(select(accounts.c.name).filter_by(key_digest=caller.key_digest, revoked_at=None)):
+        raise Refusal("unauthorized", "this API key was revoked or replaced while the request was under way")
 
 
 def _add(connection: Connection, name: str, key_digest: str | None) -> bool:

@@ -12,7 +12,7 @@ from api.context import ID_PATTERN, JobId, Owner, OwnJob, Service
 from api.documents import Batch, Job, JobPage
 from api.forms import Label, TalkerNames
 from dsp.edits.kinds import OneLine
-from jobs import endings, queries, results
+from jobs import accounts, endings, queries, results
 from jobs.backend import Backend
 from jobs.errors import no_such_batch, no_such_job
 from jobs.tables import UNFINISHED, Status
@@ -67,6 +67,7 @@ async def get_job(
     job = await run_in_threadpool(_current, backend, owner, job_id)
     if wait and job.status in UNFINISHED:
         await request.app.state.waiting.until_ended(job_id, wait)
+        await run_in_threadpool(accounts.confirm_caller, backend.engine)
         job = await run_in_threadpool(_current, backend, owner, job_id)
     return job
 

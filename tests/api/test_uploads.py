@@ -169,6 +169,23 @@ def test_an_oversized_upload_is_refused_before_it_is_sent(strict):
         assert connection.recv(99).startswith(b"HTTP/1.1 413")
 
 
+@pytest.mark.parametrize(
+    ("method", "path", "status"),
+    [
+        ("POST", "/v1/job", 404),
+        ("POST", "/v1/jobs/", 404),
+        ("POST", "/jobs", 404),
+        ("PUT", "/v1/jobs", 405),
+        ("POST", "/", 405),
+        ("POST", "/samples/triangle.flac", 405),
+        ("POST", "/v1/options", 413),
+        ("POST", "/v1/jobs/0/cancel", 413),
+    ],
+)
+def test_an_upload_is_too_large_only_for_a_route_that_exists(idle_server, method, path, status):
+    assert idle_server.http.request(method, path, files={"file": bytes(2**22)}).status_code == status
+
+
 def test_other_bodies_are_small_even_without_a_length(idle_server):
     job_id = idle_server.submit(("a.wav", WAV))
     for method, path in [("PATCH", ""), ("POST", "/rerun")]:
