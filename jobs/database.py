@@ -26,10 +26,15 @@ _ERASING_TRIES = 3
 
 
 def connect(settings: Settings) -> Engine:
+    path = sqlite_file(settings)
+    return connect_sqlite(path) if path else _connect_postgresql(sqlalchemy.make_url(settings.database_url or ""))
+
+
+def sqlite_file(settings: Settings) -> Path | None:
     if not settings.database_url:
-        return connect_sqlite(settings.data_dir / SQLITE_FILE)
+        return settings.data_dir / SQLITE_FILE
     url = sqlalchemy.make_url(settings.database_url)
-    return connect_sqlite(Path(url.database or "")) if url.drivername == "sqlite" else _connect_postgresql(url)
+    return Path(url.database or "") if url.drivername == "sqlite" else None
 
 
 def connect_sqlite(path: Path) -> Engine:
