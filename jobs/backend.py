@@ -19,7 +19,7 @@ class Backend:
     queue: Queue
 
     @classmethod
-    def open(cls, settings: Settings) -> Self:
-        if not (settings.database_url and settings.storage_url):
+    def open(cls, settings: Settings, *, make_folders: bool = True) -> Self:
+        if make_folders and not (settings.database_url and settings.storage_url):
             settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return cls(settings, connect(settings), open_storage(settings), Queue(settings))
+        return cls(settings, connect(settings), open_storage(settings, make_folders=make_folders), Queue(settings))

@@ -14,6 +14,9 @@ class Storage(Protocol):
     scratch: Path
     """A local folder for files on their way in."""
 
+    def make_folders(self) -> None:
+        """Those that it needs on this machine."""
+
     def put(self, folder: str, paths: Sequence[Path]) -> None:
         """Store files durably under their own names. They may be moved away in the process."""
 
@@ -35,15 +38,19 @@ class Storage(Protocol):
         """Raise unless a file can be written now."""
 
 
-def open_storage(settings: Settings) -> Storage:
+def open_storage(settings: Settings, *, make_folders: bool = True) -> Storage:
     url = settings.storage_url or str(settings.data_dir / "files")
     if url.startswith("s3://"):
         from jobs.storage.s3 import S3Storage
 
-        return S3Storage(url, scratch=settings.data_dir / "scratch")
-    from jobs.storage.local import LocalStorage
+        storage: Storage = S3Storage(url, scratch=settings.data_dir / "scratch")
+    else:
+        from jobs.storage.local import LocalStorage
 
-    return LocalStorage(Path(unquote(urlsplit(url).path) if url.startswith("file://") else url))
+        storage = LocalStorage(Path(unquote(urlsplit(url).path) if url.startswith("file://") else url))
+    if make_folders:
+        storage.make_folders()
+    return storage
 
 
 def job_folder(job_id: str) -> str:

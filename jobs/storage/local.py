@@ -15,7 +15,9 @@ class LocalStorage:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.scratch = root / "scratch"  # On the same file system, so that storing a file only renames it.
-        for folder in (self.root, self.scratch, root / "jobs"):
+
+    def make_folders(self) -> None:
+        for folder in (self.root, self.scratch, self.root / "jobs"):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def put(self, folder: str, paths: Sequence[Path]) -> None:

@@ -39,9 +39,11 @@ def open_bucket(url: str, *, region: str | None = None, retry_seconds: float = 3
 class S3Storage:
     def __init__(self, url: str, *, scratch: Path) -> None:
         self.scratch = scratch
-        scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._store = open_bucket(url)
         self._probed = open_bucket(url, retry_seconds=0)  # Readiness is about now.
+
+    def make_folders(self) -> None:
+        self.scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def put(self, folder: str, paths: Sequence[Path]) -> None:
         def put_one(path: Path) -> None:
