@@ -29,7 +29,7 @@ def test_it_refuses_to_start_open_beyond_loopback(unmingle, command):
 
 def test_mistakes_get_one_clear_message(unmingle):
     status, message = unmingle("worker")
-    assert status == 1 and re.fullmatch(r"unmingle: .* schema is empty, not \d+; run unmingle migrate\n", message)
+    assert status == 1 and re.fullmatch(r"unmingle: there is no database at .* run unmingle migrate\n", message)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         status, message = unmingle("serve", "--port", str(taken.getsockname()[1]))
     assert status == 2 and "already in use" in message

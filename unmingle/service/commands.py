@@ -13,7 +13,7 @@ from dsp.errors import InputError
 from dsp.models import ModelError, fetch_voice_model
 from jobs import accounts, grants, logs, presence, schema
 from jobs.backend import Backend
-from jobs.database import keep_room
+from jobs.database import keep_room, sqlite_file
 from jobs.errors import Fault, Refusal
 from jobs.settings import Settings
 from unmingle.service import backups, listening, supervisor
@@ -27,13 +27,21 @@ def run(args: Namespace) -> int:
     settings = Settings.load()
     logs.configure(settings, args.work)
     try:
-        return _COMMANDS[args.work](Backend.open(settings), args) or 0
+        return _COMMANDS[args.work](_backend_for(args.work, settings), args) or 0
     except (Refusal, Fault, ModelError) as error:
         print(f"unmingle: {error}", file=sys.stderr)
         return 1 if isinstance(error, Fault) or error.code == "unavailable" else 2
     except DatabaseError as error:
         log.error("the database cannot be used: %s", error.orig)
         return 1
+
+
+def _backend_for(work: str, settings: Settings) -> Backend:
+    """A command makes only what it is meant to, so that a mistyped folder is reported and nothing is left there."""
+    makes_database = work in ("migrate", "serve", "create_key", "restore")
+    if not makes_database and (path := sqlite_file(settings)) and not path.exists():
+        raise Refusal("unavailable", f"there is no database at {path}; check --data-dir, or run unmingle migrate")
+    return Backend.open(settings, make_folders=makes_database or work in ("api", "worker", "sweeper"))
 
 
 def migrate(backend: Backend, args: Namespace) -> None:
