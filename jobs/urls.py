@@ -5,7 +5,7 @@ from datetime import timedelta
 from urllib.parse import unquote
 
 import httpx
-from sqlalchemy import Engine, select, update
+from sqlalchemy import Connection, Engine, select, update
 
 from jobs import grants
 from jobs.addresses import is_plainly_private
@@ -54,12 +54,17 @@ def forget_credentials(engine: Engine, *, ended_for: timedelta | None = None) ->
             select(jobs.c.id, jobs.c.inputs, jobs.c.addresses).where(ended, jobs.c.addresses.is_not(None))
         ).all()
     for job in found:
-        harmless = [file.address if file.address in (None, file.url) else _FORGOTTEN for file in inputs_of(job)]
+        harmless = [_FORGOTTEN if _has_credentials(file) else file.address for file in inputs_of(job)]
         if harmless != job.addresses:
             with engine.begin() as connection:
                 connection.execute(update(jobs).filter_by(id=job.id).values(addresses=harmless))
     if found:
         erase_log(engine)
+
+
+def count_with_credentials(connection: Connection) -> int:
+    found = connection.execute(select(jobs.c.inputs, jobs.c.addresses).where(jobs.c.addresses.is_not(None)))
+    return sum(_has_credentials(file) for job in found for file in inputs_of(job))
 
 
 def private_address() -> Refusal:
@@ -77,6 +82,10 @@ def unsigned(address: str) -> str:
     url = _parsed(address)
     kept = [(name, value) for name, value in url.params.multi_items() if not _SIGNING.fullmatch(name)]
     return f"{_without_credentials(url)} {kept}"
+
+
+def _has_credentials(file: InputFile) -> bool:
+    return file.address not in (None, file.url, _FORGOTTEN)
 
 
 def _without_credentials(url: httpx.URL) -> httpx.URL:

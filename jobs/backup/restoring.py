@@ -24,13 +24,13 @@ def restore(backend: Backend, folder: Path, *, replace: bool) -> layout.Contents
     with closing(ScratchFolder(backend.storage.scratch)) as scratch:
         shutil.copyfile(folder / database.SQLITE_FILE, scratch.path / database.SQLITE_FILE)  # Opening it migrates it.
         with layout.opened(scratch.path) as copy, copy.connect() as saved:
+            contents = layout.checked_contents(saved, folder, sums)
             _prepare_database(backend.engine, replace)
             folders.sweep(backend, due_only=False)  # Or a deleted job's folder would be swept once it is back.
             _store_files(backend.storage, folder, sums, scratch.path)
             with backend.engine.begin() as live:
                 _swap_rows(saved, live, replace)
             running = saved.execute(select(tables.jobs).filter_by(status="running")).all()
-            contents = layout.contents(saved, folder)
     folders.sweep(backend)
     database.erase_log(backend.engine)
     for job in running:

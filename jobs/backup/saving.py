@@ -27,8 +27,9 @@ def back_up(backend: Backend, folder: Path) -> layout.Contents:
             database.erase_log(backend.engine)
             _save_files(backend, copy, folder / layout.FILES)
             urls.forget_credentials(copy)
-            with copy.connect() as saved:
+            with copy.begin() as saved:
                 contents = layout.contents(saved, folder)
+                layout.record_losses(saved, contents)
         layout.seal(folder)
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)

@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 from sqlalchemy import insert, select
@@ -195,18 +197,76 @@ def test_a_service_that_has_just_crashed_is_not_taken_for_running(backend, add_j
     assert restore(backend, folder, replace=True).jobs == 0
 
 
-@pytest.mark.parametrize("database_url", [None])
-@pytest.mark.parametrize("name", ["unmingle.db", "SHA256SUMS", "file-1"])
-@pytest.mark.parametrize("harm", [os.unlink, lambda path: os.truncate(path, path.stat().st_size - 2)])
-def test_a_damaged_backup_changes_nothing(backend, add_job, folder, name, harm):
+@pytest.fixture
+def refusal(backend, add_job, folder):
+    """Makes a backup. Gives the call that tries to restore it, and returns why that changed nothing."""
     add_job()
+    finish(backend, attempts.claim(backend))
     back_up(backend, folder)
     add_job()
     before = rows(backend), files(backend.storage.root)
+
+    def attempt():
+        with pytest.raises(Refusal, match="nothing was changed") as caught:
+            restore(backend, folder, replace=True)
+        assert (rows(backend), files(backend.storage.root)) == before
+        return str(caught.value)
+
+    return attempt
+
+
+def unlist(folder, name):
+    lines = (folder / "SHA256SUMS").read_text().splitlines(keepends=True)
+    (folder / "SHA256SUMS").write_text("".join(line for line in lines if name not in line))
+
+
+@pytest.mark.parametrize("database_url", [None])
+@pytest.mark.parametrize("name", ["unmingle.db", "SHA256SUMS", "file-1"])
+@pytest.mark.parametrize("harm", [os.unlink, lambda path: os.truncate(path, path.stat().st_size - 2)])
+def test_a_damaged_backup_changes_nothing(refusal, folder, name, harm):
     harm(next(folder.rglob(name)))
-    with pytest.raises(Refusal, match="nothing was changed"):
-        restore(backend, folder, replace=True)
-    assert (rows(backend), files(backend.storage.root)) == before
+    assert name in refusal()
+
+
+@pytest.mark.parametrize("database_url", [None])
+@pytest.mark.parametrize("pattern", ["*.wav", "file-1"])
+def test_the_database_says_what_a_backup_must_hold(refusal, folder, pattern):
+    path = next(folder.rglob(pattern))
+    name = path.name
+    unlist(folder, name)
+    assert name in refusal()
+    path.write_bytes(b"cut")
+    layout.seal(folder)
+    assert name in refusal()
+    path.unlink()
+    layout.seal(folder)
+    assert name in refusal()
+
+
+@pytest.mark.parametrize("database_url", [None])
+def test_any_stray_byte_or_line_in_the_sums_is_refused(refusal, folder):
+    sums = (folder / "SHA256SUMS").read_bytes()
+    for place in [*range(0, len(sums), 13), len(sums)]:
+        for stray in (b"\xff", b"\0", b"a" * 5000):
+            (folder / "SHA256SUMS").write_bytes(sums[:place] + stray + sums[place:])
+            refusal()
+    for name in (".gitignore", "files/../.gitignore", folder / ".gitignore"):
+        (folder / "SHA256SUMS").write_bytes(f"{layout.digest(folder / name)}  {name}\n".encode() + sums)
+        assert "line 1 " in refusal()
+
+
+@pytest.mark.parametrize("database_url", [None])
+def test_a_backup_that_does_not_record_its_losses_is_restored_with_them_named(backend, add_job, fresh, folder):
+    lost, kept = add_job(), add_job()
+    backend.storage.remove(f"jobs/{lost}")
+    back_up(backend, folder)
+    with closing(sqlite3.connect(folder / "unmingle.db")) as saved:
+        saved.execute("DROP TABLE IF EXISTS lost_files")
+    layout.seal(folder)
+    assert restore(fresh, folder, replace=False).lost == [f"jobs/{lost}/input/file-1"]
+    unlist(folder, kept)
+    with pytest.raises(Refusal, match=kept):
+        restore(fresh, folder, replace=True)
 
 
 @pytest.mark.parametrize("database_url", [None])

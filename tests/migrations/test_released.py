@@ -87,6 +87,31 @@ def test_its_data_opens_whole(release, database_url, tmp_path, tiny_recording):
         new.run("backup", tmp_path / "backup")
 
 
+@pytest.mark.parametrize("release", ["e61d2ab"], indirect=True)
+def test_its_backups_restore_and_are_checked(release, tmp_path, tiny_recording):
+    for name in ("old", "from folder", "from stream"):
+        (tmp_path / name).mkdir()
+    with Embedded(tmp_path / "old", program=(*release, "-m", "unmingle"), warm_up=False) as old:
+        job = old.succeeded(old.submit(tiny_recording, method="shujau", clips=True))
+        contents = old.downloads(job)
+        old.run("backup", tmp_path / "backup")
+        with (tmp_path / "tar").open("wb") as file:
+            old.run("backup", "-", stdout=file)
+
+    from_folder, from_stream = (Embedded(tmp_path / name, workers=0) for name in ("from folder", "from stream"))
+    from_folder.run("restore", tmp_path / "backup")
+    with (tmp_path / "tar").open("rb") as file:
+        from_stream.run("restore", "-", stdin=file)
+    for new in (from_folder, from_stream):
+        with new:
+            assert new.downloads(new.job(job["id"])) == contents
+
+    sums = tmp_path / "backup/SHA256SUMS"
+    sums.write_text("".join(line for line in sums.read_text().splitlines(True) if "talker-1.wav" not in line))
+    refused = from_folder.run("restore", sums.parent, "--replace", check=False)
+    assert refused.returncode == 2 and "talker-1.wav; nothing was changed" in refused.stderr
+
+
 def url_of(job, name):
     return next(file["url"] for file in job["files"] if file["name"] == name)
 
