@@ -20,10 +20,11 @@ _LARGEST_PLAIN_COPY = 2**30  # S3 copies up to 5 GB in one call, but says nothin
 _PIECE_BYTES = 2**19
 
 
-def open_bucket(url: str, *, retry_seconds: float = 30) -> S3Store:
+def open_bucket(url: str, *, region: str | None = None, retry_seconds: float = 30) -> S3Store:
     with as_os_errors():
         return S3Store.from_url(
             url,
+            config={"region": region} if region else None,
             # The default time-out covers a whole download, and would cut off a large or slowly read one.
             client_options={"allow_http": True, "timeout": "24h", "read_timeout": "120s"},
             # Retries end at whichever limit comes first, and the pauses are random from 0.1 s up.
@@ -38,9 +39,11 @@ def open_bucket(url: str, *, retry_seconds: float = 30) -> S3Store:
 class S3Storage:
     def __init__(self, url: str, *, scratch: Path) -> None:
         self.scratch = scratch
-        scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._store = open_bucket(url)
         self._probed = open_bucket(url, retry_seconds=0)  # Readiness is about now.
+
+    def make_folders(self) -> None:
+        self.scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def put(self, folder: str, paths: Sequence[Path]) -> None:
         def put_one(path: Path) -> None:
