@@ -1,18 +1,23 @@
-"""How many threads one job may use."""
+"""How many threads one job may use, and whether a second job fits beside it."""
 
-import math
 import os
-from pathlib import Path
 
-# A container's share of the processor, as "quota period". It does not show in the affinity.
-_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+from dsp import allowance
+
+# Peaks with room to spare, for the service's other parts, for any job, and for each block that a job has in hand.
+_SERVICE_BYTES, _JOB_BYTES, _THREAD_BYTES = 350 * 2**20, 300 * 2**20, 150 * 2**20
+_SHORT_JOB_BYTES = 600 * 2**20
 
 
 def thread_count() -> int:
-    """`OMP_NUM_THREADS`, the convention that numpy's BLAS follows too, or else the cores this process is given."""
+    """`OMP_NUM_THREADS`, which numpy's BLAS follows too, or else as many as the cores and the memory allow."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
-    if asked.isdecimal():
-        return max(int(asked), 1)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    quota, period = _QUOTA.read_text().split() if _QUOTA.exists() else ("max", "")
-    return cores if quota == "max" else min(cores, math.ceil(int(quota) / int(period)))
+    return max(int(asked) if asked.isdecimal() else min(allowance.cores(), _room_for_threads() // _THREAD_BYTES), 1)
+
+
+def has_room_for_a_short_job() -> bool:
+    return _room_for_threads() - thread_count() * _THREAD_BYTES >= _SHORT_JOB_BYTES
+
+
+def _room_for_threads() -> int:
+    return allowance.memory_bytes() - _SERVICE_BYTES - _JOB_BYTES

@@ -1,11 +1,12 @@
 """A worker's hold on a job: claim, lease, and handing back. `attempt` only rises, and fences off earlier holders."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import Any
 
 from sqlalchemy import ColumnElement, Engine, Row, and_, select, update
 
-from jobs import endings, folders
+from jobs import endings, folders, presence
 from jobs.accounts import add_stored_bytes
 from jobs.backend import Backend
 from jobs.database import clock, now
@@ -19,19 +20,27 @@ log = logging.getLogger(__name__)
 _QUEUED_AGAIN = {"status": "queued", "stage": None, "progress": 0, "started_at": None}
 
 
-def next_in_turn(engine: Engine, *, lane: str | None = None, waited_seconds: float = 0) -> str | None:
-    """The oldest waiting job of the account that was served longest ago."""
+def next_in_turn(
+    engine: Engine, *, lane: str | None = None, waited_seconds: float = 0, crashed_here: Collection[str] = ()
+) -> str | None:
+    """The oldest waiting job of the account that was served longest ago.
+
+    A job that `crashed_here` is left to the workers that are yet to try it, which may have more memory.
+    """
     waiting = select(jobs.c.id).where(jobs.c.owner == accounts.c.name, jobs.c.status == "queued")
     if lane:
         waiting = waiting.where(jobs.c.lane == lane)
+    if crashed_here:
+        waiting = waiting.where(jobs.c.id.not_in(crashed_here) | (jobs.c.failures >= presence.alive(engine)["worker"]))
     oldest = waiting.where(jobs.c.due_at <= clock() - waited_seconds).order_by(jobs.c.id).limit(1).scalar_subquery()
     with engine.connect() as connection:
         turns = connection.scalars(select(oldest).select_from(accounts).order_by(accounts.c.served_at)).all()
     return next(filter(None, turns), None)
 
 
-def claim(backend: Backend, *, lane: str | None = None, waited_seconds: float = 0) -> Row | None:
-    while job_id := next_in_turn(backend.engine, lane=lane, waited_seconds=waited_seconds):
+def claim(backend: Backend, **among: Any) -> Row | None:
+    """`among` is for `next_in_turn`."""
+    while job_id := next_in_turn(backend.engine, **among):
         claimed = update(jobs).filter_by(id=job_id, status="queued").where(jobs.c.due_at <= clock())
         lease_end = clock() + backend.settings.lease_seconds
         with backend.engine.begin() as connection:

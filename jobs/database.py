@@ -23,6 +23,8 @@ from jobs.settings import Settings
 SQLITE_FILE = "unmingle.db"
 _BUSY_SECONDS = 10
 _ERASING_TRIES = 3
+# The time-out counts only while something sent is unconfirmed. So a wait for an answer sends probes.
+_GIVE_UP_ON_SILENT_HOST = {"tcp_user_timeout": 15_000, "keepalives_idle": 5, "keepalives_interval": 2}
 
 
 def connect(settings: Settings) -> Engine:
@@ -74,7 +76,7 @@ def _connect_postgresql(url: URL) -> Engine:
         hide_parameters=True,
         pool_pre_ping=True,
         pool_timeout=10,
-        connect_args={"connect_timeout": 5, "tcp_user_timeout": 15_000, "prepare_threshold": None},
+        connect_args={"connect_timeout": 5, "prepare_threshold": None, **_GIVE_UP_ON_SILENT_HOST},
     )
 
     @event.listens_for(engine, "before_cursor_execute")

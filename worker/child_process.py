@@ -29,6 +29,7 @@ class ChildProcess:
         self._stop = stop
         self._process: subprocess.Popen[bytes] | None = None
         self.progress = ("starting", 0.0)
+        self.has_crashed = False
 
     def ensure_warm(self) -> None:
         """Call before claiming a job, so that no job waits for compiling."""
@@ -63,6 +64,7 @@ class ChildProcess:
             self._process = None
 
     def _start(self) -> None:
+        self.has_crashed = False
         self._pipe, theirs = multiprocessing.Pipe()
         with theirs:
             self._process = subprocess.Popen(
@@ -87,4 +89,5 @@ class ChildProcess:
         except (EOFError, OSError):
             if self._stop.has_come():  # What stops the worker may have killed the child: the job is not to blame.
                 raise Stopping from None
+            self.has_crashed = True
             raise Fault("crashed", "the separating process died, perhaps for lack of memory") from None

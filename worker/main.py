@@ -12,7 +12,6 @@ from dsp.models import keep_fetching_voice_model
 from jobs import presence
 from jobs.backend import Backend
 from jobs.database import Changes
-from jobs.errors import Fault
 from jobs.queue import TASK
 from jobs.scratch import clear_abandoned
 from worker.periodic import repeat
@@ -27,19 +26,24 @@ def work(backend: Backend) -> None:
     model_tried = keep_fetching_voice_model(log.info)
     stop = StopSignal(_end_celerys_loop)
     seconds = backend.settings.lease_seconds / 4
-    role: presence.Role = "warming"
+    runner, is_ready = Runner(backend, stop), False
+
+    def report() -> None:
+        presence.report(backend, "worker" if is_ready and not runner.cannot_warm_up else "warming")
+
     repeat("clearing scratch", lambda: clear_abandoned(backend.storage.scratch), seconds, stop)
-    reporting = repeat("reporting alive", lambda: presence.report(backend, role), seconds, stop)
+    reporting = repeat("reporting alive", report, seconds, stop)
 
     def report_ready() -> None:
-        nonlocal role
-        role = "worker"
+        nonlocal is_ready
+        is_ready = True
         log.info("worker ready")
         with suppress(Exception):  # This only spares the wait for the next report, which logs what fails.
-            presence.report(backend, role)
+            report()
 
-    with closing(Runner(backend, stop)) as runner, suppress(Stopping):
-        _prepare(runner, stop)
+    with closing(runner), suppress(Stopping):
+        log.info("preparing the separation code; the first start compiles it")
+        runner.warm_up()
         _wait_for_model(model_tried, stop)
         if backend.queue.has_broker:
             _follow_broker(backend, runner, report_ready)
@@ -48,17 +52,6 @@ def work(backend: Backend) -> None:
             _watch_database(backend, runner, stop)
     reporting.join(1)
     presence.forget(backend.engine, os.getpid())
-
-
-def _prepare(runner: Runner, stop: StopSignal) -> None:
-    log.info("preparing the separation code; the first start compiles it")
-    while not stop.has_come():
-        try:
-            return runner.warm_up()
-        except (Fault, OSError) as error:
-            log.error("preparing failed, and is tried again: %s", error)
-            stop.wait(1)
-    raise Stopping
 
 
 def _wait_for_model(tried: threading.Event, stop: StopSignal) -> None:

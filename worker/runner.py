@@ -3,12 +3,17 @@
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
+from sqlalchemy import Row
+
+from dsp.threads import has_room_for_a_short_job
 from jobs import attempts
 from jobs.backend import Backend
+from jobs.errors import Fault
 from worker import attempt
 from worker.child_process import ChildProcess
 from worker.stopping import Stopping, StopSignal
@@ -17,6 +22,7 @@ _SIDE_LANE_POLL_SECONDS = 0.3
 _OVERLOOKED: dict[str, Any] = {"lane": "short", "waited_seconds": 0.1}  # An idle worker would have taken it by then.
 _WARM_AHEAD_SECONDS = 600  # Beside a recording this long, warming a second child just in case costs next to nothing.
 _PROVEN_LONG_SECONDS = 10  # Of running, for a job whose length is unknown until it has been fetched.
+_CRASHES_KEPT = 1000
 
 log = logging.getLogger(__name__)
 
@@ -27,22 +33,41 @@ class Runner:
         self._stop = stop
         self._main = ChildProcess(backend.storage.scratch, stop)
         self._side = ChildProcess(backend.storage.scratch, stop)
+        self._crashed_here: deque[str] = deque(maxlen=_CRASHES_KEPT)
+        self.cannot_warm_up = False
 
     def warm_up(self) -> None:
-        self._main.ensure_warm()
+        """Tries for as long as it takes, so a worker without the memory or the disk for it takes no job."""
+        while not self._stop.has_come():
+            try:
+                self._main.ensure_warm()
+            except (Fault, OSError) as error:
+                log.error("preparing failed, and is tried again: %s", error)
+                self.cannot_warm_up = True
+                self._stop.wait(1)
+            else:
+                self.cannot_warm_up = False
+                return
+        raise Stopping
 
     def drain(self) -> None:
         with suppress(Stopping):
-            while not self._stop.has_come():
-                self._main.ensure_warm()
-                if not (job := attempts.claim(self._backend)):
+            while True:
+                self.warm_up()
+                if not (job := attempts.claim(self._backend, crashed_here=self._crashed_here)):
                     return
-                with self._side_lane(job.duration) if job.lane == "long" else nullcontext():
-                    attempt.run(self._backend, job, self._main)
+                shared = job.lane == "long" and has_room_for_a_short_job()
+                with self._side_lane(job.duration) if shared else nullcontext():
+                    self._attempt(job, self._main)
 
     def close(self) -> None:
         self._main.kill()
         self._side.kill()
+
+    def _attempt(self, job: Row, child: ChildProcess) -> None:
+        attempt.run(self._backend, job, child)
+        if child.has_crashed:
+            self._crashed_here.append(job.id)
 
     @contextmanager
     def _side_lane(self, long_seconds: float | None) -> Iterator[None]:
@@ -60,11 +85,12 @@ class Runner:
         while not closed.wait(pause) and not self._stop.has_come():
             pause = _SIDE_LANE_POLL_SECONDS
             try:
-                waiting = attempts.next_in_turn(self._backend.engine, **_OVERLOOKED)
+                among = _OVERLOOKED | {"crashed_here": self._crashed_here.copy()}
+                waiting = attempts.next_in_turn(self._backend.engine, **among)
                 if waiting or _is_worth_warming_ahead(long_seconds, time.monotonic() - opened_at):
                     self._side.ensure_warm()
-                if waiting and (job := attempts.claim(self._backend, **_OVERLOOKED)):
-                    attempt.run(self._backend, job, self._side)
+                if waiting and (job := attempts.claim(self._backend, **among)):
+                    self._attempt(job, self._side)
                     pause = 0
             except Stopping:
                 return

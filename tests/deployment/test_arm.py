@@ -16,24 +16,31 @@ from tests.support.programs import find, unavailable
 
 pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 
-_LIBRARIES = Path("/usr/aarch64-linux-gnu")
+_LIBRARIES = Path("/usr/aarch64-linux-gnu/lib")
+_PROCESSOR = (
+    "processor\t: {}\nFeatures\t: fp asimd aes pmull sha1 sha2 crc32 atomics fphp asimdhp asimdrdm lrcpc asimddp\n"
+    "CPU implementer\t: 0x41\nCPU architecture: 8\nCPU variant\t: 0x4\nCPU part\t: 0xd0c\nCPU revision\t: 1\n\n"
+)
 
 
 @pytest.fixture(scope="module")
-def unmingle_on_arm():
+def unmingle_on_arm(tmp_path_factory):
     """The command, on the image's Python version and the wheels that its build takes there."""
-    if not (_LIBRARIES / "lib/libstdc++.so.6").exists():
+    if not (_LIBRARIES / "libstdc++.so.6").exists():
         unavailable("libstdc++6-arm64-cross is not installed")
-    home = CACHE / "arm64"
+    home, root = CACHE / "arm64", tmp_path_factory.mktemp("root")
     if not (python := home / "bin/python3.12").exists():
         conda = ["--platform", "linux-aarch64", "--no-pyc", "--channel", "conda-forge", "python=3.12"]
         subprocess.run([find("micromamba"), "create", "--yes", "--quiet", "--prefix", home, *conda], check=True)
     wheels = ["--python-platform=aarch64-manylinux_2_36", "--python-version=3.12", "-r", ROOT / "pyproject.toml"]
     subprocess.run([find("uv"), "pip", "install", "--quiet", "--target", home / "wheels", *wheels], check=True)
-    # The emulator shows the host's /proc/cpuinfo, so numba is told the processor.
-    variables = [f"PYTHONPATH={ROOT}:{home}/wheels", f"NUMBA_CACHE_DIR={home}/numba", "NUMBA_CPU_NAME=apple-m1"]
-    emulator = [find("qemu-aarch64-static"), "-L", _LIBRARIES, "-cpu", "max,sve=off,sme=off,pauth-impdef=on"]
-    return "env", "-u", "PYTHONDONTWRITEBYTECODE", *variables, "NUMBA_CPU_FEATURES=", *emulator, python, *UNMINGLE[1:]
+    # qemu looks for each file under `root` first. It would show the host's processor, on which onnxruntime crashes.
+    (root / "proc").mkdir()
+    (root / "proc/cpuinfo").write_text("".join(_PROCESSOR.format(number) for number in range(os.cpu_count())))
+    (root / "lib").symlink_to(_LIBRARIES)
+    emulator = [find("qemu-aarch64-static"), "-L", root, "-cpu", "neoverse-n1"]
+    variables = [f"PYTHONPATH={ROOT}:{home}/wheels", f"NUMBA_CACHE_DIR={home}/numba"]
+    return "env", "-u", "PYTHONDONTWRITEBYTECODE", *variables, *emulator, python, *UNMINGLE[1:]
 
 
 @pytest.mark.parametrize("sample", TRUTH)

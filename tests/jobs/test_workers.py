@@ -1,12 +1,15 @@
 """What the living workers mean for a job."""
 
+from collections import deque
+
 import pytest
 from sqlalchemy import insert
 
 from dsp import models
 from dsp.errors import InputError
-from jobs import tables, workers
+from jobs import attempts, tables, workers
 from jobs.database import clock
+from jobs.errors import Fault
 
 
 def add_process(backend, pid, role, transcribes=None, seconds=60):
@@ -34,3 +37,17 @@ def test_living_workers_decide_on_transcription_and_else_our_own_installation(ba
         workers.require_transcription(backend.engine)
     add_process(backend, 4, "warming", True)
     workers.require_transcription(backend.engine)
+
+
+def test_a_job_that_crashed_here_is_left_to_workers_that_are_yet_to_try_it(backend, add_job):
+    heavy, light = add_job(), add_job()
+    for pid, role in enumerate(["worker", "worker", "warming", "sweeper"]):
+        add_process(backend, pid, role)
+    crash = Fault("crashed", "no memory")
+
+    attempts.retry(backend, attempts.claim(backend), crash)
+    assert attempts.claim(backend, crashed_here=deque([heavy])).id == light
+    assert attempts.claim(backend, crashed_here=deque([heavy])) is None
+
+    attempts.retry(backend, attempts.claim(backend), crash)
+    assert attempts.claim(backend, crashed_here=deque([heavy])).id == heavy
