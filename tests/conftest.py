@@ -3,6 +3,7 @@
 import os
 from contextlib import ExitStack
 
+import numpy as np
 import pytest
 import soundfile
 
@@ -47,6 +48,15 @@ def tiny_recording(tmp_path_factory):
     sound, rate = soundfile.read(ROOT / "api/samples/b-format.flac")
     path = tmp_path_factory.mktemp("tiny") / "tiny.wav"
     soundfile.write(path, sound[2 * rate : 4 * rate], rate)
+    return path
+
+
+@pytest.fixture(scope="session")
+def long_recording(tmp_path_factory):
+    """Five minutes, which leave a test some seconds to interfere."""
+    sound, rate = soundfile.read(ROOT / "api/samples/b-format.flac", dtype="int16")
+    path = tmp_path_factory.mktemp("long") / "long.wav"
+    soundfile.write(path, np.tile(sound, (25, 1)), rate)
     return path
 
 

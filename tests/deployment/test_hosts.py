@@ -16,9 +16,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory, voice_model_file):
     with Stack(tmp_path_factory.mktemp("stack")) as started:
-        started.compose("cp", voice_model_file, "api:/data/voice.onnx")
-        (started.folder / "unmingle.env").write_text("UNMINGLE_VOICE_MODEL=/data/voice.onnx\n")
         started.keep_look_ups_inside()
+        started.use_voice_model(voice_model_file)
         yield started
 
 

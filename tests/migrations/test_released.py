@@ -3,32 +3,39 @@
 import io
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import tarfile
+from contextlib import ExitStack
 
 import pytest
 
 from tests.scenes import SAMPLES
+from tests.support.containers import Stack, docker, inspect
 from tests.support.deployments import ROOT, UNMINGLE, Embedded, kill
+from tests.support.manual import examples
 from tests.support.programs import free_port, unavailable
 
-RELEASES = ["6d8ba32"]
+RELEASES = ["6d8ba32", "e61d2ab"]
+PACKAGES = ["api", "dsp", "jobs", "migrations", "unmingle", "worker"]
 
 pytestmark = pytest.mark.slow
+
+
+def unpack(commit, folder, *paths):
+    archive = subprocess.run(["git", "archive", commit, *paths], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        unavailable(f"commit {commit} is not in this clone; git fetch --unshallow brings it")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
 
 
 @pytest.fixture(scope="module", params=RELEASES)
 def release(request, tmp_path_factory):
     """The command that runs Python on that version."""
-    packages = ["api", "dsp", "jobs", "migrations", "unmingle", "worker"]
-    archive = subprocess.run(["git", "archive", request.param, *packages], cwd=ROOT, capture_output=True)
-    if archive.returncode:
-        unavailable(f"commit {request.param} is not in this clone; git fetch --unshallow brings it")
-    folder = tmp_path_factory.mktemp("release")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
+    unpack(request.param, folder := tmp_path_factory.mktemp("release"), *PACKAGES)
     python = "env", f"PYTHONPATH={folder}", sys.executable, "-P"
     found = subprocess.check_output([*python, "-c", "import unmingle; print(unmingle.__file__)"], text=True)
     assert found.startswith(str(folder))
@@ -110,6 +117,47 @@ def test_its_backups_restore_and_are_checked(release, tmp_path, tiny_recording):
     sums.write_text("".join(line for line in sums.read_text().splitlines(True) if "talker-1.wav" not in line))
     refused = from_folder.run("restore", sums.parent, "--replace", check=False)
     assert refused.returncode == 2 and "talker-1.wav; nothing was changed" in refused.stderr
+
+
+@pytest.mark.thorough
+def test_its_compose_stack_upgrades_by_the_changelogs_steps(tmp_path, voice_model_file, long_recording):
+    def remove_packages():
+        for name in PACKAGES:
+            shutil.rmtree(tmp_path / name)
+
+    stack = Stack(tmp_path)
+    if docker("images", "--quiet", "unmingle:local"):
+        pytest.skip("that release builds under the name unmingle:local, which is taken")
+    remove_packages()
+    unpack("e61d2ab", tmp_path)
+    with ExitStack() as cleaning:
+        cleaning.callback(docker, "rmi", "--no-prune", "unmingle:local", check=False)
+        cleaning.enter_context(stack).use_voice_model(voice_model_file)
+        stack.use_key(stack.by_the_manual("api unmingle keys create"))
+        first = stack.succeeded(stack.submit(SAMPLES / "b-format.flac", batch="día"))["id"]
+        stack.http.post("/v1/people", json={"job_id": first, "talker": "talker-2", "name": "Bo"}).raise_for_status()
+        edit = {"edits": [{"discard": "talker-3"}], "options": {"mix": True}}
+        edited = stack.http.post(f"/v1/jobs/{first}/edits", json=edit).raise_for_status().json()["id"]
+        jobs = [stack.succeeded(job_id) for job_id in (first, edited)]
+        files, people = [stack.downloads(job) for job in jobs], stack.http.get("/v1/people").json()
+        unfinished = [stack.submit(*[long_recording] * 3) for _ in range(2)]
+        stack.under_way(unfinished[0])
+
+        before, after = examples("CHANGELOG.md", "sh")[0].split("git pull\n")
+        stack.shell(before)
+        remove_packages()
+        stack.check_out()
+        stack.shell(after)
+        stack.wait_until_ready()
+
+        for job, contents in zip(jobs, files, strict=True):
+            assert_kept(job, now := stack.job(job["id"]))
+            assert stack.downloads(now) == contents
+        assert_kept(people, stack.http.get("/v1/people").json())
+        assert [stack.succeeded(job_id)["attempt"] for job_id in unfinished] == [2, 1]
+        again = stack.succeeded(stack.submit(SAMPLES / "b-format.flac"))
+        assert [talker["name"] for talker in again["result"]["talkers"]] == [None, "Bo", None]
+        assert inspect(*stack.containers("worker"))["Config"]["Image"] == stack.image
 
 
 def url_of(job, name):

@@ -136,6 +136,11 @@ class Stack(InDocker):
         services = {name: {"dns": ["127.0.0.1"]} for name in ("migrate", "api", "worker", "sweeper")}
         (self.folder / "docker-compose.override.yml").write_text(json.dumps({"services": services}))
 
+    def use_voice_model(self, file):
+        self.compose("cp", file, "api:/data/voice.onnx")
+        (self.folder / "unmingle.env").write_text("UNMINGLE_VOICE_MODEL=/data/voice.onnx\n")
+        self.start()
+
     def wait_for_workers(self):
         """Until each has said that it is ready, since its container last started."""
         for worker in self.containers("worker"):
