@@ -129,7 +129,9 @@ def whisper_model_name() -> str:
 def whisper_endpoint() -> Endpoint | None:
     if not (url := _setting("UNMINGLE_WHISPER_URL")):
         return None
-    url = url.rstrip("/").removesuffix("/audio/transcriptions") + "/audio/transcriptions"
+    url = url.rstrip("/")
+    if not url.endswith(("/audio/transcriptions", "/inference")):  # whisper.cpp's server answers at the latter.
+        url += "/audio/transcriptions"
     return Endpoint(url, _setting("UNMINGLE_WHISPER_KEY"), _setting("UNMINGLE_WHISPER_MODEL") or "whisper-1")
 
 
