@@ -1,14 +1,15 @@
 """The last stages, which a separation and an edit share: scores, audio, names, transcript, mix and text files."""
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 
 from dsp.export import text_files
 from dsp.export.clips import list_clips
 from dsp.export.sound import Stems, write_sounds
 from dsp.metrics import score_tracks
-from dsp.models import ModelError
 from dsp.names import quoted
 from dsp.options import EditOptions
 from dsp.people import Person, name_talkers
@@ -16,10 +17,11 @@ from dsp.progress import Progress, Stages
 from dsp.result import Notice, Result, Scores
 from dsp.separation import BASE_RATE, Span
 from dsp.signals import Signal
-from dsp.transcribe import transcribe
+from dsp.transcribe import TranscriptionFailed, transcribe
 from dsp.transcript import TRANSCRIPT_FILE, Transcript
 
 _BLIND_SCORES = ("speaking_s", "overlap_share", "estimated_sir_db")
+_MOST_GAPS_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class Heard:
 
     transcript: Transcript
     rest: Result
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.rest.unassigned or any(talker.segments for talker in self.rest.talkers))
 
 
 def last_stages(options: EditOptions, *, references: bool, transcribing: bool) -> dict[str, float]:
@@ -56,10 +62,11 @@ def finish(
     stage: Stages,
     *,
     references: References,
+    deadline: float,
     people: Sequence[Person] = (),
     heard: Heard | None = None,
 ) -> None:
-    """Complete `result`, whose talkers have their segments, and write all its files."""
+    """Complete `result`, whose talkers have their segments, and write all its files. `deadline` is the recogniser's."""
     _score(result, stems, references, options, stage("scoring"))
 
     writing = stage("writing")
@@ -69,7 +76,9 @@ def finish(
     name_talkers(folder, result, people)
     writing(1)
 
-    transcript = _transcript(folder, result, options, heard, stage("transcribing")) if options.transcribe else None
+    transcript = None
+    if options.transcribe:
+        transcript = _transcript(folder, result, options.language, heard, deadline, stage("transcribing"))
     result.transcript = TRANSCRIPT_FILE if transcript else None
     if options.mix:
         # Imported here because it loads FFmpeg, which most jobs do without.
@@ -125,19 +134,38 @@ def _warn(result: Result, code: str, messages: Sequence[str]) -> None:
 
 
 def _transcript(
-    folder: Path, result: Result, options: EditOptions, heard: Heard | None, progress: Progress
+    folder: Path, result: Result, language: str | None, heard: Heard | None, deadline: float, progress: Progress
 ) -> Transcript | None:
-    """A recogniser that fails costs only words, never the tracks."""
-    transcript = heard.transcript if heard else None
+    """A recogniser that fails costs only the words that it failed on, and never the tracks."""
+    if heard and heard.is_whole:
+        return heard.transcript.model_copy(update={"missing": []})
+    speech, language = (heard.rest, heard.transcript.language) if heard else (result, language)
     try:
-        if not heard:
-            transcript = transcribe(folder, result, language=options.language, progress=progress)
-        elif any(talker.segments for talker in heard.rest.talkers):
-            more = transcribe(folder, heard.rest, language=heard.transcript.language, progress=progress)
-            lines = sorted([*heard.transcript.lines, *more.lines], key=lambda line: line.start)
-            transcript = more.model_copy(update={"lines": lines})
-    except ModelError as error:
-        partly = "for the speech that was moved out of the residual, " if heard else ""
-        _warn(result, "transcription_failed", [partly + error.message])
+        transcript, failure = transcribe(folder, speech, language=language, deadline=deadline, progress=progress), None
+    except TranscriptionFailed as error:
+        transcript, failure = error.transcript, error.message
     progress(1)
+    if heard:
+        lines = sorted([*heard.transcript.lines, *transcript.lines], key=lambda line: line.start)
+        model = transcript.model if transcript.lines else heard.transcript.model
+        transcript = transcript.model_copy(update={"model": model, "lines": lines})
+    elif failure and not transcript.lines:
+        _warn(result, "transcription_failed", [failure])
+        return None
+    if failure:
+        remedy = "an edit with transcribe hears only these again"
+        _warn(result, "transcription_failed", [f"{failure}. Words are missing for {_gaps(transcript)}; {remedy}"])
     return transcript
+
+
+def _gaps(transcript: Transcript) -> str:
+    """In words. A talker's gaps count as one where none of their lines is between."""
+    stretches = []
+    for talker in dict.fromkeys(gap.talker for gap in transcript.missing):
+        starts = [line.start for line in transcript.lines if line.talker == talker]
+        gaps = [(bisect_right(starts, gap.start), gap) for gap in transcript.missing if gap.talker == talker]
+        for _, numbered in groupby(gaps, lambda pair: pair[0]):
+            run = [gap for _, gap in numbered]
+            stretches.append(f"{talker or 'unassigned speech'} from {run[0].start:.1f} to {run[-1].end:.1f} s")
+    more = len(stretches) - _MOST_GAPS_NAMED
+    return ", ".join(stretches[:_MOST_GAPS_NAMED]) + (f", and {more} more in {TRANSCRIPT_FILE}" if more > 0 else "")

@@ -1,6 +1,7 @@
 """The library's two jobs: separating a recording, and editing a finished result."""
 
 import importlib
+import math
 import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +13,7 @@ import soundfile
 
 from dsp.catalog import METHODS
 from dsp.edits import Edit, parse_edits
+from dsp.edits.gaps import with_gaps
 from dsp.edits.outcome import carried_options, edited_result, edited_transcript, never_transcribed
 from dsp.edits.stored import dealt_stems, stored_result, stored_transcript
 from dsp.edits.timeline import Timeline
@@ -50,6 +52,7 @@ def separate(
     names: Mapping[Any, str] | None = None,
     limits: Limits = Limits(),  # noqa: B008
     progress: Listener | None = None,
+    transcribe_until: float = math.inf,
     fetch_model: bool = True,
 ) -> Result:
     """Separate the recording in `paths` and write its result into the folder `out`.
@@ -57,7 +60,8 @@ def separate(
     `paths` are its consecutive parts, or one mono file for each channel. `references` are clean voices to score
     against, `guide` is an RTTM file, and `people` are known voices to name talkers by. `names_from` is an earlier
     result of the same recording, whose names carry over. `names` gives the user's own name for any stored path.
-    `progress` is told the stage and the finished share of the job, and cancels by raising. With `fetch_model`, a
+    `progress` is told the stage and the finished share of the job, and cancels by raising. At `transcribe_until`, a
+    time of `time.monotonic`, the recogniser is stopped, and the job ends with the words so far. With `fetch_model`, a
     missing voice model is downloaded first. Bad input raises `InputError`. After any error, `out` is as it was.
     """
     files, clean, rttm = _listed(paths), _listed(references), Path(guide) if guide else None
@@ -85,7 +89,7 @@ def separate(
             for talker in result.talkers:
                 talker.name = carried.get(talker.id, talker.name)
             stems = Stems(loaded.first_channel, [tracks[one.track] for one in found.talkers], loaded.rate, loaded.level)
-            finish(folder, result, stems, options, stage, references=voices, people=people)
+            finish(folder, result, stems, options, stage, references=voices, deadline=transcribe_until, people=people)
     return result
 
 
@@ -100,6 +104,7 @@ def edit(
     names: Mapping[Any, str] | None = None,
     limits: Limits = Limits(),  # noqa: B008
     progress: Listener | None = None,
+    transcribe_until: float = math.inf,
 ) -> Result:
     """Make `edits` to the result in the folder `source`, and write the outcome into `out`, without separating again.
 
@@ -117,9 +122,11 @@ def edit(
     options = carried_options(earlier, transcript, options)
     result, heard = edited_result(earlier, timeline, options.output_format), None
     if transcript and options.language in (None, transcript.language):
-        heard = Heard(edited_transcript(transcript, timeline), never_transcribed(result, earlier, timeline))
-    if transcribing := options.transcribe and not heard:
+        rest = with_gaps(never_transcribed(result, earlier, timeline), transcript.missing, timeline)
+        heard = Heard(edited_transcript(transcript, timeline), rest)
+    if options.transcribe and not heard:
         check_transcription()
+    transcribing = options.transcribe and not (heard and heard.is_whole)
     stage = Stages({"reading": 6} | last_stages(options, references=bool(clean), transcribing=transcribing), progress)
 
     with _workspace(out, clean, options) as (folder, scratch):
@@ -127,7 +134,7 @@ def edit(
         with closing(Tracks(earlier.output.samples, folder=folder)) as tracks:
             stems = dealt_stems(source, earlier, timeline.talkers, tracks, reading)
             voices, _ = _load_references(checked, scratch, stems.rate, result.input, limits, reading)
-            finish(folder, result, stems, options, stage, references=voices, heard=heard)
+            finish(folder, result, stems, options, stage, references=voices, deadline=transcribe_until, heard=heard)
     return result
 
 

@@ -30,11 +30,18 @@ class Line(Segment):
         return cls(start=words[0].start, end=words[-1].end, talker=talker, text=_joined(words), words=words)
 
 
+class Gap(Segment):
+    talker: str | None = Field(description="As in a line.")
+
+
 class Transcript(BaseModel):
     version: Literal[1] = 1
     model: str
     language: str | None = Field(description="Null if it was neither given nor found.")
     lines: list[Line] = Field(description="Sentences in the order they start. Those of different talkers may overlap.")
+    missing: list[Gap] = Field(
+        [], exclude_if=lambda gaps: not gaps, description="Speech that the recogniser failed on, if there is any."
+    )
 
     def texts(self, talker: str | None, spans: Sequence[Segment]) -> list[str]:
         """What `talker` says in each of the sorted `spans`. A word outside them all goes to the nearest."""

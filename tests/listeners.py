@@ -1,7 +1,7 @@
 """Small HTTP servers on loopback, each in a thread of the test's own process."""
 
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -27,17 +27,19 @@ class Listener(ThreadingHTTPServer):
 
 @contextmanager
 def listening(answer):
-    """Gives its URL. `answer(request, body)` returns the status, headers and body."""
+    """Gives its URL. `answer(request, body)` returns the status, headers and body, which may be in chunks."""
 
     class Handler(BaseHTTPRequestHandler):
         def respond(self):
             status, headers, body = answer(self, self.rfile.read(int(self.headers.get("Content-Length", 0))))
             self.send_response(status)
-            for name, value in ({"Content-Length": len(body)} | headers).items():
+            chunks, length = ([body], {"Content-Length": len(body)}) if isinstance(body, bytes) else (body, {})
+            for name, value in (length | headers).items():
                 self.send_header(name, value)
             self.end_headers()
             if self.command != "HEAD":
-                self.wfile.write(body)
+                with suppress(ConnectionError):
+                    self.wfile.writelines(chunks)
 
         do_GET = do_HEAD = do_POST = do_PUT = respond
 

@@ -33,11 +33,16 @@ log = logging.getLogger(__name__)
 
 class _Deadline:
     def __init__(self, seconds: float) -> None:
-        self._seconds, self._ends_at = seconds, time.monotonic() + seconds
+        self._seconds, self.ends_at = seconds, time.monotonic() + seconds
+        self._latest = self.ends_at + seconds
 
     @property
     def overdue_seconds(self) -> float:
-        return time.monotonic() - self._ends_at
+        return time.monotonic() - self.ends_at
+
+    def put_off(self, seconds: float) -> None:
+        """At most until the time has been given twice."""
+        self.ends_at = min(self.ends_at + seconds, self._latest)
 
     def check(self) -> None:
         if self.overdue_seconds > 0:
@@ -83,16 +88,30 @@ class _Attempt:
             self._child.progress, self._share = ("starting", 0.0), (_FETCHING_SHARE, 1.0)
         backend, job = self._backend, self._job
         earlier = _patiently(backend, results.earlier, backend.engine, job.id)
-        work = Work(holdings.input_folder(job), inputs_of(job), job.options, earlier)
         deadline = _Deadline(backend.settings.time_limit(job.duration))
+        work = Work(holdings.input_folder(job), inputs_of(job), job.options, earlier, deadline.ends_at)
+        check_time = self._sparing_transcription(deadline)
         if job.edits is None:
             known = _patiently(backend, people.listed, backend.engine, job.owner)
-            result = self._call(deadline.check, "separate", work, [(one.id, one.name, one.model) for one in known])
+            result = self._call(check_time, "separate", work, [(one.id, one.name, one.model) for one in known])
         else:
-            result = self._call(deadline.check, "edit", work, job.edits)
+            result = self._call(check_time, "edit", work, job.edits)
         sizes = _sizes(self._scratch / OUT)
         with self._stored(OUT, attempt_folder(job.id, job.attempt), deadline):
             _patiently(backend, endings.succeed, backend, job, result, sizes)
+
+    def _sparing_transcription(self, deadline: _Deadline) -> Callable[[], None]:
+        """The child stops its recogniser at the limit. The stages after it get back the time that it took."""
+        checked_at = time.monotonic()
+
+        def check() -> None:
+            nonlocal checked_at
+            before, checked_at = checked_at, time.monotonic()
+            if self._child.progress[0] == "transcribing":
+                deadline.put_off(checked_at - before)
+            deadline.check()
+
+        return check
 
     def _fetch(self) -> None:
         backend, job = self._backend, self._job

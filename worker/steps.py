@@ -1,5 +1,6 @@
 """What the worker can ask of its child. Files on their way wait in `scratch`, in a folder named for their kind."""
 
+import math
 import shutil
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -31,6 +32,8 @@ class Work:
     inputs: list[InputFile]
     options: dict[str, Any]
     earlier: Result | None = None
+    transcribe_until: float = math.inf
+    """A time of `time.monotonic`, which a machine's processes share."""
 
 
 class Steps:
@@ -80,6 +83,7 @@ class Steps:
             names_from=work.earlier,
             limits=self._settings.limits,
             progress=self._report,
+            transcribe_until=work.transcribe_until,
             fetch_model=False,
             **pipeline_arguments(work.inputs, folder),
         )
@@ -102,6 +106,7 @@ class Steps:
             names=given["names"],
             limits=self._settings.limits,
             progress=self._report,
+            transcribe_until=work.transcribe_until,
         )
 
     def store(self, job_id: str, scratch: Path, kind: str, folder: str) -> None:

@@ -4,27 +4,33 @@ import hashlib
 import json
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes  # noqa: F401  It teaches numpy bfloat16, in which many tuned models are saved.
 import numpy as np
 import safetensors
 import tokenizers
 from ctranslate2.specs import WhisperSpec
 from huggingface_hub import cached_assets_path, snapshot_download
 from huggingface_hub.errors import LocalEntryNotFoundError
+from huggingface_hub.utils import tqdm
 
-from dsp.models import Say, to_stderr
+from dsp.models import to_stderr
 
 _HUB_FILES = ["*.json", "vocabulary.txt", "model.bin", "model.safetensors", "model-*.safetensors"]
 _TOKEN_S = 0.02
 
 
-def whisper_folder(name: str, say: Say = to_stderr) -> Path:
-    """A folder that faster-whisper loads, for a hub name or a folder in either format. The work is done once."""
+def whisper_folder(name: str, alive: Callable[[], None] = lambda: None) -> Path:
+    """A folder that faster-whisper loads, for a hub name or a folder in either format. The work is done once.
+
+    `alive` is called whenever a download gets further.
+    """
     source = Path(name).expanduser()
     if not source.is_dir():
-        source = _fetched(name, say)
+        source = _fetched(name, alive)
     if (source / "model.bin").exists():
         return source
     if not (files := sorted(source.glob("model*.safetensors"))):
@@ -42,7 +48,7 @@ def whisper_folder(name: str, say: Say = to_stderr) -> Path:
     return folder
 
 
-def _fetched(name: str, say: Say) -> Path:
+def _fetched(name: str, alive: Callable[[], None]) -> Path:
     if name.startswith(("/", ".", "~")) or name.count("/") != 1:
         raise FileNotFoundError("it is neither a folder nor a hub name such as openai/whisper-base")
     try:
@@ -52,15 +58,22 @@ def _fetched(name: str, say: Say) -> Path:
             return folder
     except LocalEntryNotFoundError:
         pass
-    say(f"Fetching the recogniser {name}, once.")
-    return Path(snapshot_download(name, allow_patterns=_HUB_FILES))
+
+    class Bar(tqdm):
+        def update(self, n: float | None = 1) -> Any:
+            if n:
+                alive()
+            return super().update(n)
+
+    to_stderr(f"Fetching the recogniser {name}, once.")
+    return Path(snapshot_download(name, allow_patterns=_HUB_FILES, tqdm_class=Bar))
 
 
 def _convert(source: Path, files: list[Path], out: Path) -> None:
     """From the layout of Hugging Face's transformers, to 8-bit weights."""
-    config, generation = (
-        json.loads((source / f"{name}.json").read_bytes()) for name in ("config", "generation_config")
-    )
+    config, tokens = json.loads((source / "config.json").read_bytes()), _tokens(source)
+    # Older models keep these settings in their config.
+    generation = json.loads(path.read_bytes()) if (path := source / "generation_config.json").exists() else config
     layers, heads = config["decoder_layers"], config["decoder_attention_heads"]
     spec = WhisperSpec(config["encoder_layers"], config["encoder_attention_heads"], layers, heads)
     weights: dict[str, np.ndarray] = {}
@@ -70,21 +83,31 @@ def _convert(source: Path, files: list[Path], out: Path) -> None:
             weights |= {key.removeprefix("model."): file.get_tensor(key).astype(np.float16) for key in file.keys()}  # noqa: SIM118
     _fill(spec, weights)
 
-    tokenizer = tokenizers.Tokenizer.from_file(str(source / "tokenizer.json"))
-    tokens = [tokenizer.id_to_token(number) for number in range(tokenizer.get_vocab_size())]
     spec.register_vocabulary(tokens + [f"<|{n * _TOKEN_S:.2f}|>" for n in range(config["vocab_size"] - len(tokens))])
     spec.config.suppress_ids = generation.get("suppress_tokens") or []
     spec.config.suppress_ids_begin = generation.get("begin_suppress_tokens") or []
-    spec.config.lang_ids = sorted(generation.get("lang_to_id", {}).values())
-    # Where a model does not name the heads that follow time, Whisper's authors take all of the upper half.
-    upper_half = [(layer, head) for layer in range(layers // 2, layers) for head in range(heads)]
-    spec.config.alignment_heads = generation.get("alignment_heads") or upper_half
+    languages = range(tokens.index("<|startoftranscript|>") + 1, tokens.index("<|translate|>"))
+    spec.config.lang_ids = sorted(generation.get("lang_to_id", {}).values() or languages)
+    spec.config.alignment_heads = generation.get("alignment_heads") or []
     spec.validate()
     spec.optimize("int8_float32")
     out.mkdir()
     spec.save(str(out))
     for name in ("tokenizer.json", "preprocessor_config.json"):
-        shutil.copyfile(source / name, out / name)
+        if (source / name).exists():
+            shutil.copyfile(source / name, out / name)
+
+
+def _tokens(source: Path) -> list[str]:
+    """In the order of their ids. transformers saves either a tokenizer, or its vocabulary in two parts."""
+    parts = [source / "vocab.json", source / "added_tokens.json"]
+    if (source / "tokenizer.json").exists():
+        ids = tokenizers.Tokenizer.from_file(str(source / "tokenizer.json")).get_vocab()
+    elif all(part.exists() for part in parts):
+        ids = {token: number for part in parts for token, number in json.loads(part.read_bytes()).items()}
+    else:
+        raise FileNotFoundError("it has no tokenizer; add the tokenizer.json of the model that it was tuned from")
+    return sorted(ids, key=ids.__getitem__)
 
 
 def _fill(spec: Any, weights: dict[str, np.ndarray]) -> None:

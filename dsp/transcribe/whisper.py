@@ -1,9 +1,9 @@
 """Whisper (Radford et al. 2022) on this machine, by faster-whisper."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from pathlib import Path
 
 import ctranslate2
 import numpy as np
@@ -14,8 +14,10 @@ from dsp.export.clips import quietest_moment
 from dsp.separation import BASE_RATE
 from dsp.signals import MemorySignal
 from dsp.threads import thread_count
-from dsp.transcribe.recogniser import UNSPACED_LANGUAGES, Heard
+from dsp.transcribe.mending import mended
+from dsp.transcribe.recogniser import Heard
 from dsp.transcribe.weights import whisper_folder
+from dsp.transcribe.words import words_of
 from dsp.transcript import Word
 
 # Windows side by side use the cores better than threads within one, and windows decoded in one batch share each pass
@@ -32,6 +34,8 @@ _BEAMS = 3
 _AGAINST_LOOPS = {"no_repeat_ngram_size": 6}
 
 _view = ctranslate2.StorageView.from_array
+# The last job's model, by its folder, its date and the lanes among which its threads are shared out.
+_loaded: dict[tuple[Path, float, int], WhisperModel] = {}
 
 
 class Whisper:
@@ -39,15 +43,25 @@ class Whisper:
 
     times_words = True
 
-    def __init__(self, name: str, *, windows: int) -> None:
-        self.lanes = min(thread_count(), windows, _MOST_AT_ONCE)
-        self.batch = min(_MOST_AT_ONCE, windows) // self.lanes
-        folder, threads = str(whisper_folder(name)), thread_count() // self.lanes
+    def __init__(self, name: str, *, at_once: int, alive: Callable[[], None]) -> None:
+        self.lanes = min(thread_count(), at_once, _MOST_AT_ONCE)
+        self.batch = min(_MOST_AT_ONCE, at_once) // self.lanes
+        folder = whisper_folder(name, alive)
+        wanted = folder, (folder / "model.bin").stat().st_mtime, self.lanes
+        if wanted not in _loaded:
+            _loaded.clear()
+            with mended(folder) as whole:
+                self._load(str(whole))
+            _loaded[wanted] = self._model
+        self._model = _loaded[wanted]
+
+    def _load(self, folder: str) -> None:
         if ctranslate2.get_cuda_device_count():
             with suppress(RuntimeError):  # A GPU shows even where CUDA's libraries are missing, or it is full.
                 self._model = WhisperModel(folder, "cuda", compute_type="auto", num_workers=self.lanes)
                 self._encoded(np.zeros(1, np.float32))
                 return
+        threads = thread_count() // self.lanes
         self._model = WhisperModel(folder, "cpu", compute_type="auto", cpu_threads=threads, num_workers=self.lanes)
 
     def hear(self, sounds: Sequence[np.ndarray], language: str | None) -> list[Heard]:
@@ -77,7 +91,7 @@ class Whisper:
             return Heard([], None)
         frames = len(sound) // self._model.feature_extractor.hop_length
         pieces = self._model.find_alignment(tokenizer, [tokens], _view(encoded), frames)[0]
-        return Heard(_words(pieces, spaced=language not in UNSPACED_LANGUAGES), language)
+        return Heard(words_of(pieces, language), language)
 
     def _hear_halves(self, sound: np.ndarray, language: str) -> Heard:
         seconds = len(sound) / BASE_RATE
@@ -108,16 +122,3 @@ class Whisper:
             else [token for token in best.sequences_ids[0] if token < tokenizers[0].eot]
             for best in results
         ]
-
-
-def _words(pieces: Iterable[Mapping[str, Any]], *, spaced: bool) -> list[Word]:
-    """The aligner parts words at punctuation too. A mark joins its word, without the pause that it stands for."""
-    words: list[Word] = []
-    for piece in pieces:
-        text, sounded = piece["word"], any(map(str.isalnum, piece["word"]))
-        if words and not text.startswith(" ") and (spaced or not sounded):
-            words[-1].text += text
-            words[-1].end = float(piece["end"]) if sounded else words[-1].end
-        else:
-            words.append(Word(start=piece["start"], end=piece["end"], text=text))
-    return words

@@ -10,10 +10,10 @@ import dsp.finish
 import dsp.pipeline
 from dsp.edits import check_edits, parse_edits
 from dsp.errors import InputError
-from dsp.models import ModelError
 from dsp.options import EditOptions
 from dsp.pipeline import edit
 from dsp.result import Result
+from dsp.transcribe import TranscriptionFailed
 from dsp.transcript import Line, Transcript, Word
 from tests.dsp.made_results import sounds_in, stored
 from tests.recordings import codes
@@ -236,7 +236,7 @@ def recogniser(monkeypatch):
     """Hears one word a second, named after its second. Holds the speech and the language that it was given."""
     calls = []
 
-    def transcribe(folder, result, *, language, progress):
+    def transcribe(folder, result, *, language, deadline, progress):
         speech = [(talker.id, one) for talker in result.talkers for one in talker.segments]
         speech += [(None, one) for one in result.unassigned]
         calls.append(([(talker, one.start, one.end) for talker, one in speech], language))
@@ -278,9 +278,10 @@ def test_another_language_transcribes_afresh_and_the_transcript_can_be_dropped(s
 
 def test_a_failing_recogniser_costs_only_the_words(source, tmp_path, recogniser, monkeypatch):
     def fail(*_, **__):
-        raise ModelError("transcription_failed", "no model")
+        raise TranscriptionFailed("no model", Transcript(model="fake", language=None, lines=[]))
 
     monkeypatch.setattr(dsp.finish, "transcribe", fail)
     result = edit(source, tmp_path / "a", options=EditOptions(transcribe=True))
-    assert (result.transcript, len(result.talkers), result.warnings[-1].message) == (None, 3, "no model")
+    assert (result.transcript, len(result.talkers)) == (None, 3)
+    assert result.warnings[-1].message == "fake could not transcribe: no model"
     assert "transcription_failed" not in codes(edit(tmp_path / "a", tmp_path / "b").warnings)

@@ -33,12 +33,16 @@ def _voice() -> str:
 
 def _recogniser() -> str:
     from dsp.errors import InputError
-    from dsp.models import check_transcription, whisper_endpoint
-    from dsp.transcribe import load_recogniser, recogniser_name
+    from dsp.models import ModelError, cause_of, check_transcription, whisper_endpoint
+    from dsp.transcribe import recogniser_name
+    from dsp.transcribe.hearing import load_recogniser
 
     try:
         check_transcription()
     except InputError as error:
         return f"off ({error})"
-    load_recogniser()
+    try:
+        load_recogniser()
+    except Exception as error:  # Whatever its libraries raise.
+        raise ModelError("transcription_failed", f"{recogniser_name()} cannot be loaded: {cause_of(error)}") from error
     return recogniser_name() + (" at UNMINGLE_WHISPER_URL" if whisper_endpoint() else "")
