@@ -102,10 +102,15 @@ class Line(Word):
     words: list[Word]
 
 
+class Gap(Segment):
+    talker: str | None
+
+
 class Transcript(Document):
     model: str
     language: str | None
     lines: list[Line]
+    missing: list[Gap] = field(default_factory=list)
 
 
 class File(Document):

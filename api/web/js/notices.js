@@ -24,7 +24,7 @@ const HEADINGS = [
   ["Nothing is here", "not_found"],
   ["A key is needed", "unauthorized"],
   ["Voices cannot be recognised here", "no_voice_model people_not_named other_voice_model"],
-  ["There is no transcript", "transcription_failed transcription_unavailable"],
+  ["Words are missing", "transcription_failed transcription_unavailable"],
   ["You were signed out", "signed_out"],
   ["Check the format", "ambiguous_format format_uncertain format_contradicted"],
   ["Check the microphone", "orientation_assumed side_contradicted side_estimated linear_array"],

@@ -13,8 +13,8 @@ const EXTRAS = {
 
 export function extraButtons(run, { fields }) {
   const { job } = run;
-  const isOffered = (option) =>
-    option in fields && run.talkers.length > 0 && !(option === "transcribe" && job.result.transcript);
+  const hasAllWords = job.result.transcript && !job.result.warnings.some(({ code }) => code === "transcription_failed");
+  const isOffered = (option) => option in fields && run.talkers.length > 0 && !(option === "transcribe" && hasAllWords);
   return Object.entries(EXTRAS)
     .filter(([option]) => isOffered(option))
     .map(([option, extra]) =>
