@@ -32,7 +32,7 @@ class References:
 
 @dataclass(frozen=True)
 class Heard:
-    """A transcript that an edit carries over, and the result with only the speech that it lacks."""
+    """A transcript that an edit carries over, and the result with only the speech to hear anew."""
 
     transcript: Transcript
     rest: Result
@@ -134,7 +134,8 @@ def _transcript(
             transcript = transcribe(folder, result, language=options.language, progress=progress)
         elif any(talker.segments for talker in heard.rest.talkers):
             more = transcribe(folder, heard.rest, language=heard.transcript.language, progress=progress)
-            lines = sorted([*heard.transcript.lines, *more.lines], key=lambda line: line.start)
+            kept = heard.transcript.lines_outside(heard.rest.talkers)
+            lines = sorted([*kept, *more.lines], key=lambda line: line.start)
             transcript = more.model_copy(update={"lines": lines})
     except ModelError as error:
         partly = "for the speech that was moved out of the residual, " if heard else ""

@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
-from dsp.result import Segment
+from dsp.result import Segment, Talker
 
 TRANSCRIPT_FILE = "transcript.json"
 
@@ -45,6 +45,19 @@ class Transcript(BaseModel):
                 for word in line.words:
                     said[bisect_right(borders, word.middle)].append(word)
         return [_joined(words) for words in said]
+
+    def lines_outside(self, talkers: Sequence[Talker]) -> list[Line]:
+        """The lines without what `talkers` say within their segments."""
+        segments = {talker.id: talker.segments for talker in talkers}
+
+        def outside(word: Word, spans: Sequence[Segment]) -> bool:
+            return not any(span.start <= word.middle <= span.end for span in spans)
+
+        return [
+            Line.of(line.talker, words)
+            for line in self.lines
+            if (words := [word for word in line.words if outside(word, segments.get(line.talker or "", []))])
+        ]
 
 
 def _joined(words: Iterable[Word]) -> str:
