@@ -16,7 +16,7 @@ LONGEST_CLIP_S = 30.0
 """Whisper's window."""
 PADDING_S = 0.25
 # A pause of up to this is a breath within one utterance, and recognisers do better with the whole sentence.
-_UTTERANCE_GAP_S = 1.0
+UTTERANCE_GAP_S = 1.0
 # A long utterance is cut no nearer than this to either end, so that no piece is a scrap.
 _SHORTEST_PIECE_S = 5.0
 _STEP_S, _PAUSE_STEPS = 0.02, 10
@@ -41,7 +41,7 @@ def list_clips(result: Result, stems: Stems, suffix: str) -> list[Clip]:
 def clip_spans(segments: Sequence[Span], track: Signal, *, rate: int, seconds: float) -> list[Span]:
     """Padded spans, apart and each at most `LONGEST_CLIP_S`, that cover the sorted `segments`."""
     spans = []
-    for first_s, last_s in joined(np.array(segments, float), _UTTERANCE_GAP_S).tolist():
+    for first_s, last_s in joined(np.array(segments, float), UTTERANCE_GAP_S).tolist():
         edges, end = [round(max(first_s - PADDING_S, 0), 3)], round(min(last_s + PADDING_S, seconds), 3)
         while end - edges[-1] > LONGEST_CLIP_S:
             latest = min(edges[-1] + LONGEST_CLIP_S, end - _SHORTEST_PIECE_S)
