@@ -12,9 +12,10 @@ import soundfile
 
 from dsp.catalog import METHODS
 from dsp.edits import Edit, parse_edits
-from dsp.edits.outcome import carried_options, edited_result, edited_transcript, never_transcribed
+from dsp.edits.outcome import carried_options, edited_result
 from dsp.edits.stored import dealt_stems, stored_result, stored_transcript
 from dsp.edits.timeline import Timeline
+from dsp.edits.words import edited_transcript, to_transcribe
 from dsp.errors import InputError
 from dsp.export.folder import replacing
 from dsp.export.sound import Stems
@@ -117,7 +118,7 @@ def edit(
     options = carried_options(earlier, transcript, options)
     result, heard = edited_result(earlier, timeline, options.output_format), None
     if transcript and options.language in (None, transcript.language):
-        heard = Heard(edited_transcript(transcript, timeline), never_transcribed(result, earlier, timeline))
+        heard = Heard(edited_transcript(transcript, earlier, timeline), to_transcribe(result, earlier, timeline))
     if transcribing := options.transcribe and not heard:
         check_transcription()
     stage = Stages({"reading": 6} | last_stages(options, references=bool(clean), transcribing=transcribing), progress)

@@ -1,19 +1,15 @@
-"""The result, the options and the transcript that follow from edits."""
+"""The result and the options that follow from edits."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
-from functools import partial
-from itertools import groupby
 from pathlib import PurePath
 
 import numpy as np
 
 from dsp.arrays import angle_between
-from dsp.edits.kinds import RESIDUAL
-from dsp.edits.timeline import Lane, Placed, Timeline, cut, whole
+from dsp.edits.timeline import Placed, Timeline, whole
 from dsp.options import EditOptions
 from dsp.result import PlacedSegment, Result, Scores, Segment, Talker
-from dsp.transcript import Line, Transcript, Word
+from dsp.transcript import Transcript
 
 _AGAINST_REFERENCES = ("sdr_db", "sir_db", "sar_db", "si_sdr_db", "sdr_gain_db", "stoi", "pesq", "llr")
 
@@ -63,39 +59,6 @@ def edited_result(earlier: Result, timeline: Timeline, suffix: str) -> Result:
         sounds=_placed(timeline.residual.segments),
         warnings=[one for one in earlier.warnings if not (talkers and one.code == "no_speech")],
     )
-
-
-def edited_transcript(transcript: Transcript, timeline: Timeline) -> Transcript:
-    """Each word goes where its sound went. Those of a talker that went to the residual are dropped."""
-    owned = sorted(
-        (share.source, share.start, owner)
-        for owner, lane in (timeline.talkers | {RESIDUAL: timeline.residual}).items()
-        for share in lane.shares
-    )
-
-    def owner_of(source: str, word: Word) -> str:
-        return owned[bisect_right(owned, (source, word.middle), key=lambda share: share[:2]) - 1][2]
-
-    lines = [
-        Line.of(None if owner == RESIDUAL else owner, list(words))
-        for line in transcript.lines
-        for owner, words in groupby(line.words, partial(owner_of, line.talker or RESIDUAL))
-        if owner != RESIDUAL or line.talker is None
-    ]
-    return transcript.model_copy(update={"lines": sorted(lines, key=lambda line: line.start)})
-
-
-def never_transcribed(result: Result, earlier: Result, timeline: Timeline) -> Result:
-    """`result` with only the speech that came out of the residual and was not known there as speech."""
-
-    def fresh(lane: Lane) -> list[PlacedSegment]:
-        spans = [one for share in lane.shares if share.source == RESIDUAL for one in cut(lane.segments, *share[:2])[0]]
-        for known in earlier.unassigned:
-            spans = cut(spans, known.start, known.end)[1]
-        return _placed(sorted(spans, key=lambda one: one.start))
-
-    talkers = [one.model_copy(update={"segments": fresh(timeline.talkers[one.id])}) for one in result.talkers]
-    return result.model_copy(update={"talkers": talkers, "unassigned": []})
 
 
 def _placed(segments: Sequence[Placed]) -> list[PlacedSegment]:

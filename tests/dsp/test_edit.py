@@ -259,10 +259,10 @@ def test_words_follow_their_sound_and_only_new_speech_is_transcribed(source, tmp
     edit(source, tmp_path / "a", options=EditOptions(transcribe=True))
     edits = [move("talker-1", "talker-2", 1.4, 2.2), {"discard": "talker-3"}, move("residual", "new", 10.5, 12)]
     edit(tmp_path / "a", tmp_path / "b", edits)
-    assert recogniser[1:] == [([("talker-4", 11.5, 12)], "en")]
+    assert recogniser[1:] == [([("talker-4", 10.5, 12)], "en")]
     assert said(tmp_path / "b") == [
         *[("talker-1", "w0.5"), ("talker-2", "w1.5"), ("talker-1", "w2.5"), ("talker-2", "w2.5 w3.5 w4.5")],
-        *[("talker-1", "w6 w7"), ("talker-4", "w10.5"), ("talker-4", "w11.5")],
+        *[("talker-1", "w6 w7"), ("talker-4", "w10.5 w11.5")],
     ]
     assert "Zoë: w1.5" in (tmp_path / "b" / "transcript.txt").read_text(encoding="utf-8")
     assert '"text": "w6 w7"' in (tmp_path / "b" / "supervisions.jsonl").read_text()
