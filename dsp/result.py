@@ -74,6 +74,14 @@ class Scores(BaseModel):
     reasons: dict[str, str] = Field({}, description="For each score that was wanted but is null, why.")
 
 
+class Part(BaseModel):
+    """Speech that was one talker's before edits joined it with other speech."""
+
+    name: str | None = Field(None, description="The name that was given to this speech.")
+    name_confidence: float | None = None
+    segments: list[Segment]
+
+
 class Talker(BaseModel):
     id: str
     name: str | None = None
@@ -82,6 +90,7 @@ class Talker(BaseModel):
     azimuth_deg: float | None
     elevation_deg: float | None
     segments: list[PlacedSegment]
+    parts: list[Part] = Field([], description="Empty unless edits have joined the speech of several talkers.")
     scores: Scores
 
 
