@@ -14,7 +14,7 @@ from dsp.errors import InputError
 from dsp.names import quoted
 from dsp.options import Options
 from dsp.read.precheck import precheck
-from dsp.result import Result
+from dsp.result import Part, Result, Talker
 from jobs import holdings, outbox, queries, results, submission, urls, workers
 from jobs.backend import Backend
 from jobs.errors import Refusal
@@ -116,10 +116,11 @@ def _with_given_names(backend: Backend, job: Row, *, same_guide: bool) -> Result
     for name, file in by_stored_name(inputs_of(job)).items():
         if file.role == "rttm" and not same_guide:
             guide = b"".join(backend.storage.read(f"{holdings.input_folder(job)}/{name}", 0, file.size))
-    for talker in result.talkers:  # A guide's labels were not given by hand, and must not outrank the next guide's.
-        if talker.name and re.search(rb"\s%b(\s|$)" % re.escape(talker.name.encode()), guide):
-            talker.name = None
-    return result if any(talker.name for talker in result.talkers) else None
+    named: list[Talker | Part] = [*result.talkers, *(part for talker in result.talkers for part in talker.parts)]
+    for one in named:  # A guide's labels were not given by hand, and must not outrank the next guide's.
+        if one.name and re.search(rb"\s%b(\s|$)" % re.escape(one.name.encode()), guide):
+            one.name = None
+    return result if any(one.name for one in named) else None
 
 
 def _new_job(

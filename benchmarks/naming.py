@@ -24,7 +24,8 @@ from benchmarks.measure import print_head, print_row
 from benchmarks.quality import MEETING_TALKERS
 from benchmarks.scenes import ARRAYS, FORMATS, Scene
 from dsp.options import Options
-from dsp.people import TRACK_WEIGHT, matches, scores, voice_of, voiceprint_of_sample
+from dsp.people.naming import matches, scores
+from dsp.people.voiceprints import TRACK_WEIGHT, voice_of, voiceprint_of_sample
 from dsp.pipeline import separate
 from dsp.result import Talker
 from dsp.separation import BASE_RATE

@@ -7,7 +7,8 @@ from typing import Any
 from sqlalchemy import Connection, Engine, Row, insert, select, update
 
 from dsp.export import text_files
-from dsp.result import Result
+from dsp.people.given import rename_parts
+from dsp.result import Part, Result
 from dsp.transcript import Transcript
 from jobs import queries
 from jobs.backend import Backend
@@ -91,7 +92,10 @@ def name_talkers(backend: Backend, job: Row, names: Mapping[str, str | None]) ->
             details = connection.scalar(select(talkers.c.details).filter_by(job_id=job.id, id=talker))
             if details is None:
                 raise no_such_talker(talker)
-            named = {"name": name, "details": details | {"name_confidence": None}}
+            parts = [Part.model_validate(part) for part in details.get("parts", [])]
+            rename_parts(parts, name)
+            changed = {"name_confidence": None, "parts": [part.model_dump(mode="json") for part in parts]}
+            named = {"name": name, "details": details | changed}
             connection.execute(update(talkers).filter_by(job_id=job.id, id=talker).values(named))
         connection.execute(update(results).filter_by(job_id=job.id).values(files=listed))
 

@@ -6,9 +6,9 @@ from pathlib import PurePath
 import numpy as np
 
 from dsp.arrays import angle_between
-from dsp.edits.timeline import Placed, Timeline, whole
+from dsp.edits.timeline import Lane, Placed, Timeline, whole
 from dsp.options import EditOptions
-from dsp.result import PlacedSegment, Result, Scores, Segment, Talker
+from dsp.result import Part, PlacedSegment, Result, Scores, Segment, Talker
 from dsp.transcript import Transcript
 
 _AGAINST_REFERENCES = ("sdr_db", "sir_db", "sar_db", "si_sdr_db", "sdr_gain_db", "stoi", "pesq", "llr")
@@ -48,6 +48,7 @@ def edited_result(earlier: Result, timeline: Timeline, suffix: str) -> Result:
                 azimuth_deg=before[talker].azimuth_deg if untouched else _usual_azimuth(lane.segments),
                 elevation_deg=lane.elevation_deg,
                 segments=_placed(lane.segments),
+                parts=_parts(lane),
                 scores=before[talker].scores if untouched else _outdated(earlier),
             )
         )
@@ -59,6 +60,18 @@ def edited_result(earlier: Result, timeline: Timeline, suffix: str) -> Result:
         sounds=_placed(timeline.residual.segments),
         warnings=[one for one in earlier.warnings if not (talkers and one.code == "no_speech")],
     )
+
+
+def _parts(lane: Lane) -> list[Part]:
+    parts = [
+        Part(
+            name=part.name,
+            name_confidence=part.name_confidence,
+            segments=[Segment(start=one.start, end=one.end) for one in part.segments],
+        )
+        for part in lane.spoken_parts()
+    ]
+    return parts if len(parts) > 1 else []
 
 
 def _placed(segments: Sequence[Placed]) -> list[PlacedSegment]:

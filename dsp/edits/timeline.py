@@ -1,7 +1,7 @@
 """Whose speech is where once edits are made. This is bookkeeping on times, and touches no audio."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self, TypeVar
 
@@ -9,6 +9,7 @@ from dsp.edits.kinds import NEW, RESIDUAL, Discard, Edit, Merge, Move, Rename, S
 from dsp.errors import InputError
 from dsp.fades import SOFT_EDGE_S
 from dsp.names import quoted
+from dsp.people.given import parts_of, rename_parts
 from dsp.result import Result, Talker
 
 _MOST_LANES = 64
@@ -34,6 +35,18 @@ _Timed = TypeVar("_Timed", Placed, Share)
 
 
 @dataclass
+class LanePart:
+    """What a lane holds of one of the old talkers' parts, or of the residual."""
+
+    segments: list[Placed]
+    name: str | None = None
+    name_confidence: float | None = None
+
+
+_Origin = tuple[str, int]
+
+
+@dataclass
 class Lane:
     """A talker."""
 
@@ -42,6 +55,7 @@ class Lane:
     name: str | None = None
     name_confidence: float | None = None
     elevation_deg: float | None = None
+    parts: dict[_Origin, LanePart] = field(default_factory=dict)
 
     @classmethod
     def of(cls, talker: Talker) -> Self:
@@ -50,11 +64,41 @@ class Lane:
         segments = [
             Placed(one.start, one.end, one.azimuth_deg if placed else talker.azimuth_deg) for one in talker.segments
         ]
-        return cls(segments, [whole(talker.id)], talker.name, talker.name_confidence, talker.elevation_deg)
+        parts = {
+            (talker.id, number): LanePart(
+                [Placed(one.start, one.end) for one in part.segments], part.name, part.name_confidence
+            )
+            for number, part in enumerate(parts_of(talker))
+        }
+        return cls(segments, [whole(talker.id)], talker.name, talker.name_confidence, talker.elevation_deg, parts)
 
     def take(self, segments: Iterable[Placed], shares: Iterable[Share]) -> None:
         self.segments = _joined([*self.segments, *segments])
         self.shares += shares
+
+    def take_parts(self, parts: Mapping[_Origin, LanePart]) -> None:
+        for origin, part in parts.items():
+            own = self.parts.setdefault(origin, LanePart([]))
+            own.segments = _joined([*own.segments, *part.segments])
+            if not own.name:
+                own.name, own.name_confidence = part.name, part.name_confidence
+
+    def cut_parts(self, start: float, end: float) -> dict[_Origin, LanePart]:
+        """They leave their names behind: speech is moved because it is someone else's."""
+        gone = {}
+        for origin, part in self.parts.items():
+            inside, part.segments = cut(part.segments, start, end)
+            if inside:
+                gone[origin] = LanePart(inside)
+        return gone
+
+    def spoken_parts(self) -> list[LanePart]:
+        """Once all the speech that bore the name has been moved away, the name is meant for what is left."""
+        spoken = [part for part in self.parts.values() if part.segments]
+        bore_it = any(part.name and part.name == self.name for part in self.parts.values())
+        if bore_it and self.name_confidence is None and not any(part.name for part in spoken):
+            rename_parts(spoken, self.name)
+        return spoken
 
 
 class _Residual(Lane):
@@ -106,6 +150,7 @@ class Timeline:
                 for talker, name in edit.rename.items():
                     lane = self._talker(talker)
                     lane.name, lane.name_confidence = name or None, None
+                    rename_parts(list(lane.parts.values()), lane.name)
 
     def _talker(self, talker: str) -> Lane:
         if talker not in self.talkers:
@@ -119,6 +164,7 @@ class Timeline:
         kept, *others = map(self._talker, talkers)
         for talker, lane in zip(talkers[1:], others, strict=True):
             kept.take(lane.segments, lane.shares)
+            kept.take_parts(lane.parts)
             if not kept.name:
                 kept.name, kept.name_confidence = lane.name, lane.name_confidence
             del self.talkers[talker]
@@ -142,18 +188,22 @@ class Timeline:
             source.segments = sorted(others, key=lambda one: one.start)
             _, self.unassigned = cut(self.unassigned, start, end)
             moved = [Placed(start, end, _longest(sounds).azimuth_deg if sounds else None)]
+            parts = {(RESIDUAL, 0): LanePart(moved)}
         else:
             start, end = _snapped(start, end, source.segments)
             moved, source.segments = cut(source.segments, start, end)
             if not moved:
                 raise InputError("invalid_edit", f"{move.source} does not speak from {move.start:g} to {move.end:g} s")
+            parts = source.cut_parts(start, end)
             start, end = _with_soft_edges(start, end, moved, source.segments)
         # At the recording's ends there is nothing to fade into.
         start, end = start if start > 0 else -math.inf, end if end < self._seconds else math.inf
         shares, source.shares = cut(source.shares, start, end)
         if not shares:
             raise InputError("invalid_edit", "an earlier edit has already moved all sound in that stretch")
-        self._destination(move.to, source).take(moved, shares)
+        destination = self._destination(move.to, source)
+        destination.take(moved, shares)
+        destination.take_parts(parts)
 
     def _destination(self, name: str, source: Lane) -> Lane:
         if name != NEW:

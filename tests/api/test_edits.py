@@ -154,6 +154,18 @@ def test_a_rerun_keeps_given_names_whatever_the_rotation_and_through_a_canceled_
     assert json.loads(server.downloads(job)["result.json"]) == job["result"]
 
 
+def test_a_rerun_of_a_merge_gives_each_voice_its_own_name(server, finished):
+    def rerun_names(job):
+        return [talker["name"] for talker in made(server, job, "rerun")["result"]["talkers"]]
+
+    name(server, finished, {"talker-1": "Anna", "talker-2": "Ben"})
+    merged = made(server, finished, "edits", json={"edits": [{"merge": ["talker-1", "talker-2"]}]})
+    assert rerun_names(merged) == ["Anna", "Ben", None]
+
+    assert "Ben" not in json.dumps(name(server, merged, {"talker-1": "Both"}))
+    assert rerun_names(merged) == [None] * 3
+
+
 @pytest.mark.slow
 def test_a_new_guide_outranks_the_old_guides_labels_but_not_given_names(server):
     first = server.succeeded(server.submit(SAMPLES / "b-format.flac", more_files=[guide("S0", "S1")]))

@@ -8,15 +8,13 @@ import soxr
 from dsp.errors import InputError
 from dsp.people import (
     Person,
-    carried_names,
     known_voices,
-    matches,
     name_talkers,
     person_from_file,
-    scores,
     voiceprint_of_sample,
     voiceprint_of_talker,
 )
+from dsp.people.naming import matches, scores
 from dsp.pipeline import separate
 from dsp.result import Result
 from tests.scenes import SAMPLES, TRUTH
@@ -159,28 +157,3 @@ def test_a_voice_kept_from_a_track_needs_a_closer_likeness_than_a_sample(meeting
 
     assert [recognised(person("John").voiceprint, cosine) for cosine in (0.5, 0.6)] == [False, True]
     assert [recognised(kept, cosine) for cosine in (0.6, 0.7)] == [False, True]
-
-
-ANNA, BEN = [(0, 10), (20, 30)], [(8, 19), (31, 40)]
-
-
-@pytest.mark.parametrize(
-    ("later", "expected"),
-    [
-        pytest.param([BEN, [(0.2, 9.7), (21, 30)]], {"talker-1": "Ben", "talker-2": "Anna"}, id="other order"),
-        pytest.param([[(0, 40)]], {}, id="merged"),
-        pytest.param([ANNA[:1], BEN, ANNA[1:]], {"talker-2": "Ben"}, id="split evenly"),
-        pytest.param([[(0, 10), (20, 28)], [(28, 30)]], {"talker-1": "Anna"}, id="a scrap split off"),
-        pytest.param([[(50, 60)], []], {}, id="others"),
-        pytest.param([], {}, id="nobody"),
-    ],
-)
-def test_names_carry_over_by_who_speaks_when(later, expected):
-    earlier = result_of(ANNA, BEN, names=["Anna", "Ben"])
-    assert carried_names(earlier, result_of(*later)) == expected
-
-
-def test_a_name_found_by_voice_is_not_carried_over():
-    earlier = result_of(ANNA, names=["Anna"])
-    earlier.talkers[0].name_confidence = 0.99
-    assert carried_names(earlier, result_of(ANNA)) == carried_names(result_of(), earlier) == {}
