@@ -34,7 +34,7 @@ class References:
 
 @dataclass(frozen=True)
 class Heard:
-    """A transcript that an edit carries over, and the result with only the speech that it lacks."""
+    """A transcript that an edit carries over, and the result with only the speech to hear anew."""
 
     transcript: Transcript
     rest: Result
@@ -146,7 +146,8 @@ def _transcript(
         transcript, failure = error.transcript, error.message
     progress(1)
     if heard:
-        lines = sorted([*heard.transcript.lines, *transcript.lines], key=lambda line: line.start)
+        kept = heard.transcript.lines_outside(heard.rest.talkers, but=transcript.missing)
+        lines = sorted([*kept, *transcript.lines], key=lambda line: line.start)
         model = transcript.model if transcript.lines else heard.transcript.model
         transcript = transcript.model_copy(update={"model": model, "lines": lines})
     elif failure and not transcript.lines:

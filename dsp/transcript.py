@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
-from dsp.result import Segment
+from dsp.result import Segment, Talker
 
 TRANSCRIPT_FILE = "transcript.json"
 
@@ -52,6 +52,25 @@ class Transcript(BaseModel):
                 for word in line.words:
                     said[bisect_right(borders, word.middle)].append(word)
         return [_joined(words) for words in said]
+
+    def lines_outside(self, talkers: Sequence[Talker], *, but: Sequence[Gap] = ()) -> list[Line]:
+        """The lines without what `talkers` say within their segments, `but` for the words in these sorted gaps."""
+        segments = {talker.id: talker.segments for talker in talkers}
+        gaps = {talker: [gap for gap in but if gap.talker == talker] for talker in segments}
+
+        def stays(word: Word, talker: str | None) -> bool:
+            return talker not in segments or not _within(word, segments[talker]) or _within(word, gaps[talker])
+
+        return [
+            Line.of(line.talker, words)
+            for line in self.lines
+            if (words := [word for word in line.words if stays(word, line.talker)])
+        ]
+
+
+def _within(word: Word, spans: Sequence[Segment]) -> bool:
+    begun = bisect_right(spans, word.middle, key=lambda span: span.start)
+    return begun > 0 and word.middle <= spans[begun - 1].end
 
 
 def _joined(words: Iterable[Word]) -> str:
