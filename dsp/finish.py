@@ -140,8 +140,9 @@ def _transcript(
     if heard and heard.is_whole:
         return heard.transcript.model_copy(update={"missing": []})
     speech, language = (heard.rest, heard.transcript.language) if heard else (result, language)
+    known, failure = heard.transcript.lines_outside(speech.talkers) if heard else [], None
     try:
-        transcript, failure = transcribe(folder, speech, language=language, deadline=deadline, progress=progress), None
+        transcript = transcribe(folder, speech, language=language, known=known, deadline=deadline, progress=progress)
     except TranscriptionFailed as error:
         transcript, failure = error.transcript, error.message
     progress(1)

@@ -31,23 +31,24 @@ def transcribe(
     result: Result,
     *,
     language: str | None = None,
+    known: Sequence[Line] = (),
     deadline: float = math.inf,
     progress: Progress = no_progress,
 ) -> Transcript:
     """The words in the segments and the unassigned speech of `result`, whose audio files are in `folder`.
 
-    Raises `TranscriptionFailed` unless all of it is heard by the `deadline`, a time of `time.monotonic`.
+    `known` are the lines of other speech in those files. Raises `TranscriptionFailed` unless all is heard by the
+    `deadline`, a time of `time.monotonic`.
     """
     speech: list[tuple[str | None, str, Sequence[Segment]]] = [
         *((talker.id, talker.track, talker.segments) for talker in result.talkers),
         (None, result.output.residual, result.unassigned),
     ]
-    windows = [
-        window
-        for talker, file, segments in speech
-        if segments
-        for window in packed(talker, StoredSignal(folder / file), segments)
-    ]
+    windows: list[Window] = []
+    for talker, file, segments in speech:
+        if segments:
+            beside = [word for line in known if line.talker == talker for word in line.words]
+            windows += packed(talker, StoredSignal(folder / file), segments, beside)
     said, stopped_by = _said_in(windows, language, deadline, progress) if windows else ({}, None)
     language = language or main_language(windows, said)
     lines, missing, causes = list[Line](), list[Gap](), list[str | None]()

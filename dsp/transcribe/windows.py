@@ -65,10 +65,17 @@ class Window:
         return placed
 
 
-def packed(talker: str | None, track: StoredSignal, segments: Sequence[Segment]) -> Iterator[Window]:
-    """Windows of at most 30 s that hold all of the sorted `segments`, in order."""
+def packed(
+    talker: str | None, track: StoredSignal, segments: Sequence[Segment], known: Sequence[Word]
+) -> Iterator[Window]:
+    """Windows of at most 30 s that hold all of the sorted `segments`, in order, but not `known` words beside them."""
     window = Window(talker, track)
-    for utterance in _utterances(track, [Span(segment.start, segment.end) for segment in segments]):
+    starts, ends = np.array([(word.start, word.end) for word in known]).reshape(-1, 2).T
+    for clip, speech in _utterances(track, [Span(segment.start, segment.end) for segment in segments]):
+        # The padding stops at them, or they would be written twice.
+        start = ends[ends <= speech[0].start].max(initial=clip.start)
+        end = starts[starts >= speech[-1].end].min(initial=clip.end)
+        utterance = Utterance(Span(float(start), float(end)), speech)
         longer = window.holding(*window.utterances, utterance)
         if window.utterances and longer.seconds > LONGEST_CLIP_S:
             yield window

@@ -236,7 +236,7 @@ def recogniser(monkeypatch):
     """Hears one word a second, named after its second. Holds the speech and the language that it was given."""
     calls = []
 
-    def transcribe(folder, result, *, language, deadline, progress):
+    def transcribe(folder, result, *, language, **_):
         speech = [(talker.id, one) for talker in result.talkers for one in talker.segments]
         speech += [(None, one) for one in result.unassigned]
         calls.append(([(talker, one.start, one.end) for talker, one in speech], language))

@@ -15,7 +15,17 @@ from dsp.pipeline import edit
 from dsp.transcribe import endpoint as remote
 from dsp.transcribe import transcribe
 from dsp.transcript import Transcript
-from tests.dsp.transcribe.tones import assert_said, failure, gaps, heard, sung_result, tone_endpoint, trickle, verbose
+from tests.dsp.transcribe.tones import (
+    assert_said,
+    failure,
+    gaps,
+    heard,
+    sung,
+    sung_result,
+    tone_endpoint,
+    trickle,
+    verbose,
+)
 from tests.recordings import codes
 from tests.stored import result_of, written
 
@@ -286,3 +296,18 @@ def test_missing_words_are_heard_where_an_edit_takes_their_sound(endpoint, tmp_p
 
     for talker, starts in said.items():
         assert_said(transcript_in(tmp_path / "c"), talker, starts)
+
+
+def test_a_gap_within_unbroken_speech_is_filled_without_its_neighbours_words(endpoint, tmp_path):
+    result = result_of([(0, 60)], seconds=60)
+    written(tmp_path, result, [sung(range(100)).reshape(100, -1)[:, :9600].ravel()])  # Pauses of 0.2 s.
+    (tmp_path / "result.json").write_text(result.model_dump_json())
+    endpoint.reply = refusing("w60")
+    edit(tmp_path, tmp_path / "a", options=EditOptions(transcribe=True))
+    endpoint.reply = refusing()
+    edit(tmp_path / "a", tmp_path / "b")
+
+    assert transcript_in(tmp_path / "a").missing
+    assert "".join(word.text for line in transcript_in(tmp_path / "b").lines for word in line.words) == "".join(
+        f" w{number}," for number in range(100)
+    )
