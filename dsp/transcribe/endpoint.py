@@ -26,8 +26,8 @@ _LONGEST_WAIT_S = 120.0
 _REFUSED = (400, 422)
 _WITH_TIMES = {"response_format": "verbose_json", "timestamp_granularities[]": ["word", "segment"]}
 _PLAIN = {"response_format": "json"}
-# Otherwise it takes all speech for English, and ends a segment every 60 bytes, even within a letter.
-_FOR_WHISPER_CPP = {"language": "auto", "max_len": "10000"}
+# Otherwise it takes all for English, ends a segment every 60 bytes even within a letter, and writes [BLANK_AUDIO].
+_FOR_WHISPER_CPP = {"language": "auto", "max_len": "10000", "suppress_nst": "true"}
 
 
 class _Reply(NamedTuple):

@@ -60,7 +60,7 @@ def _fetched(name: str, alive: Callable[[], None]) -> Path:
         pass
 
     class Bar(tqdm):
-        def update(self, n: float | None = 1) -> Any:
+        def update(self, n: float = 1) -> Any:
             if n:
                 alive()
             return super().update(n)

@@ -42,6 +42,7 @@ class Whisper:
     """It calls the network's steps itself: `WhisperModel.transcribe` encodes the end of each window a second time."""
 
     times_words = True
+    _model: WhisperModel
 
     def __init__(self, name: str, *, at_once: int, alive: Callable[[], None]) -> None:
         self.lanes = min(thread_count(), at_once, _MOST_AT_ONCE)

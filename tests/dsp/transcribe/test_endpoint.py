@@ -237,6 +237,8 @@ def test_whisper_cpp_is_told_to_detect_the_language_and_its_tokens_become_words(
     def reply(fields, words):
         if fields.get("language", "en") == "en":
             words = [word | {"word": "translated"} for word in words]
+        if fields.get("suppress_nst") != "true":
+            words.append(words[-1] | {"word": "[BLANK_AUDIO]"})
         parts = [(word, text) for word in words for text in (" " + word["word"][:1], word["word"][1:], ",")]
         tokens = [word | {"word": text, "t_dtw": -1} for word, text in parts]
         text = "".join(token["word"] for token in tokens)
