@@ -24,7 +24,7 @@ from dsp.export.sound import Stems
 from dsp.finish import Heard, References, finish, last_stages
 from dsp.limits import Limits
 from dsp.made_up import made_up_recordings
-from dsp.models import check_transcription, fetch_voice_model, voice_status
+from dsp.models import ModelStatus, check_transcription, fetch_voice_model, voice_status
 from dsp.options import EditOptions, Options
 from dsp.people import Person, carried_names, known_voices
 from dsp.progress import Listener, Progress, Stages
@@ -81,11 +81,13 @@ def separate(
         voices, damage = _load_references(checked.references, scratch, loaded.rate, loaded.input, limits, reading)
 
         with closing(Tracks(loaded.channels.length, folder=folder)) as tracks:
+            # Asked first, since a service may get the model while the job runs.
+            voice_model = voice_status() if options.method == _METHOD_WITH_VOICES else None
             found = _run_method(loaded, turns, people, tracks, options, stage("separating"))
             found = in_speaking_order(loaded.with_far_end(found, tracks), loaded.input)
             result = report(loaded, found, options, [*notices, *damage])
-            if options.method == _METHOD_WITH_VOICES:
-                _note_voice_model(result)
+            if voice_model:
+                _note_voice_model(result, voice_model)
             carried = carried_names(names_from, result) if names_from else {}
             for talker in result.talkers:
                 talker.name = carried.get(talker.id, talker.name)
@@ -190,8 +192,7 @@ def _run_method(
     return importlib.import_module(METHODS[options.method].module).separate(recording, tracks, options, progress)
 
 
-def _note_voice_model(result: Result) -> None:
-    status = voice_status()
+def _note_voice_model(result: Result, status: ModelStatus) -> None:
     result.voice_model = "used" if status.state == "ready" else "off" if status.state == "off" else "unavailable"
     if status.state == "missing":
         result.warnings.append(Notice(code="no_voice_model", message=status.detail))

@@ -12,6 +12,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.listeners import listening
 from tests.scenes import SAMPLES
 from tests.support.containers import Stack, docker, inspect
 from tests.support.deployments import ROOT, UNMINGLE, Embedded, kill
@@ -117,6 +118,37 @@ def test_its_backups_restore_and_are_checked(release, tmp_path, tiny_recording):
     sums.write_text("".join(line for line in sums.read_text().splitlines(True) if "talker-1.wav" not in line))
     refused = from_folder.run("restore", sums.parent, "--replace", check=False)
     assert refused.returncode == 2 and "talker-1.wav; nothing was changed" in refused.stderr
+
+
+@pytest.mark.parametrize("release", ["e61d2ab"], indirect=True)
+def test_its_transcripts_edits_and_people_open_whole(release, database_url, tmp_path, voice_model_file):
+    def endpoint(*_):
+        words = [{"word": "Hello", "start": 1.0, "end": 1.4}]
+        return 200, {}, json.dumps({"text": "Hello.", "language": "english", "words": words}).encode()
+
+    def edited(service, job_id, *edits):
+        answer = service.http.post(f"/v1/jobs/{job_id}/edits", json={"edits": edits})
+        return service.succeeded(answer.raise_for_status().json()["id"])
+
+    with listening(endpoint) as url:
+        settings = {"database_url": database_url or "", "voice_model": voice_model_file, "whisper_url": url}
+        with Embedded(tmp_path, program=(*release, "-m", "unmingle"), warm_up=False, **settings) as old:
+            first = old.succeeded(old.submit(SAMPLES / "b-format.flac", method="chen", transcribe=True))["id"]
+            old.http.post("/v1/people", json={"job_id": first, "talker": "talker-2", "name": "Bo"}).raise_for_status()
+            jobs = [old.job(first), edited(old, first, {"discard": "talker-3"})]
+            files, people = [old.downloads(job) for job in jobs], old.http.get("/v1/people").json()
+            kill(old.processes("serve"), signal.SIGTERM)
+
+        with Embedded(tmp_path, warm_up=False, **settings) as new:
+            for job, contents in zip(jobs, files, strict=True):
+                assert_kept(job, now := new.job(job["id"]))
+                assert new.downloads(now) == contents
+            assert_kept(people, new.http.get("/v1/people").json())
+            renamed = new.downloads(edited(new, jobs[1]["id"], {"rename": "talker-1", "name": "Änna"}))
+            assert json.loads(renamed["transcript.json"])["lines"] == json.loads(files[1]["transcript.json"])["lines"]
+            assert "Änna: Hello." in renamed["transcript.txt"].decode()
+            again = new.succeeded(new.submit(SAMPLES / "b-format.flac", method="chen"))
+            assert [talker["name"] for talker in again["result"]["talkers"]] == [None, "Bo", None]
 
 
 @pytest.mark.thorough
