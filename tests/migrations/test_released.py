@@ -144,7 +144,7 @@ def test_its_transcripts_edits_and_people_open_whole(release, database_url, tmp_
                 assert_kept(job, now := new.job(job["id"]))
                 assert new.downloads(now) == contents
             assert_kept(people, new.http.get("/v1/people").json())
-            renamed = new.downloads(edited(new, jobs[1]["id"], {"rename": "talker-1", "name": "Änna"}))
+            renamed = new.downloads(edited(new, jobs[1]["id"], {"rename": {"talker-1": "Änna"}}))
             assert json.loads(renamed["transcript.json"])["lines"] == json.loads(files[1]["transcript.json"])["lines"]
             assert "Änna: Hello." in renamed["transcript.txt"].decode()
             again = new.succeeded(new.submit(SAMPLES / "b-format.flac", method="chen"))
