@@ -4,10 +4,11 @@ A recorder that loses power never writes its final sizes, and sizes wrap past 4 
 believes them and silently reads such files short, so the sizes are checked against the file here.
 """
 
-import os
 import re
 from dataclasses import dataclass, field
 from typing import BinaryIO, Literal
+
+from dsp.read.joined import starts_with_header
 
 ByteOrder = Literal["little", "big"]
 
@@ -20,6 +21,7 @@ _SLACK_BYTES = 512
 _PLACEHOLDERS = {2**32 - 1, 2**31, 2**31 - 1, 0x7FFFF000, 2**63 - 1, 2**64 - 1}
 _DESCRIBING = {b"fmt ", b"ds64", b"bext", b"iXML", b"COMM", b"desc", b"uuid", b"chan"}
 _TRAILING = re.compile(rb"LIST|iXML|bext|cue |axml|chna|JUNK|_PMX|id3 |ID3 |PAD |FLLR")
+_TAG = re.compile(rb"ID3[\x02-\x04]|APETAGEX")
 _PRINTABLE = re.compile(rb"[ -~]{4}")
 
 
@@ -48,8 +50,6 @@ class Contents:
     sound: range | None = None
     unfinished: bool = False
     missing_bytes: int = 0
-    next_file: int | None = None
-    """Where another file starts, if several were joined."""
 
 
 def dialect_of(head: bytes) -> Dialect | None:
@@ -66,11 +66,10 @@ def dialect_of(head: bytes) -> Dialect | None:
     return None
 
 
-def read_contents(file: BinaryIO, dialect: Dialect, offset: int = 0) -> Contents:
-    walker, contents, position = _Walker(file, dialect), Contents(), offset + dialect.first_chunk
+def read_contents(file: BinaryIO, dialect: Dialect, extent: range) -> Contents:
+    walker, contents, position = _Walker(file, dialect, extent.stop), Contents(), extent.start + dialect.first_chunk
     for _ in range(_MOST_CHUNKS):
         if contents.sound is not None and walker.starts_a_file(position):
-            contents.next_file = position
             break
         if not (header := walker.header(position)):
             break
@@ -88,12 +87,12 @@ def read_contents(file: BinaryIO, dialect: Dialect, offset: int = 0) -> Contents
 
 
 class _Walker:
-    def __init__(self, file: BinaryIO, dialect: Dialect) -> None:
-        self._file, self._dialect, self._end = file, dialect, file.seek(0, os.SEEK_END)
+    def __init__(self, file: BinaryIO, dialect: Dialect, end: int) -> None:
+        self._file, self._dialect, self._end = file, dialect, end
 
     def read(self, position: int, count: int) -> bytes:
-        self._file.seek(min(position, self._end))
-        return self._file.read(count)
+        self._file.seek(position := min(position, self._end))
+        return self._file.read(min(count, self._end - position))
 
     def header(self, position: int) -> tuple[bytes, int, int] | None:
         """The name, body offset and body size of the chunk at `position`, if one could start there."""
@@ -107,7 +106,7 @@ class _Walker:
         return raw[:4], position + len(raw), size
 
     def starts_a_file(self, position: int) -> bool:
-        return dialect_of(self.read(position, HEAD_BYTES)) == self._dialect
+        return starts_with_header(self.read(position, _SLACK_BYTES))
 
     def following(self, start: int, size: int) -> int:
         """Where the next chunk starts. Some writers leave out the padding after an odd size."""
@@ -124,10 +123,10 @@ class _Walker:
         return self._start_of_trailing_chunks(start) - start, True
 
     def _no_sound_from(self, position: int) -> bool:
-        if self._end - position < _SLACK_BYTES or self.starts_a_file(position):
+        if self._end - position < _SLACK_BYTES:
             return True
-        head = self.read(position, 4)
-        return bool(_TRAILING.match(head)) or head in (b"ID3\3", b"ID3\4") or self._only_chunks_from(position)
+        head = self.read(position, HEAD_BYTES)
+        return bool(_TRAILING.match(head) or _TAG.match(head)) or self._only_chunks_from(position)
 
     def _only_chunks_from(self, position: int) -> bool:
         for _ in range(_MOST_CHUNKS):

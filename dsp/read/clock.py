@@ -14,14 +14,15 @@ _WARM_UP_S, _BROADCAST_S = 0.1, 30
 _FROM_ZERO = ("flac", "wv", "ogg")
 # These count their frames exactly. Others may count the padding of the last packet, or the picture's length.
 _COUNTING, _PADDING_FRAMES, _PICTURE_S = ("flac", "wv"), 4800, 1
-# These only guess their length from the bit rate.
-_GUESSING = ("aac", "mp3")
+# These only guess their length from the bit rate: ASF does once a tag or a cut has changed its size.
+_GUESSING = ("aac", "mp3", "asf")
 
 
 class Clock:
     """Counts in frames from the file's start, which is the picture's where there is one."""
 
-    def __init__(self, stream: Any) -> None:
+    def __init__(self, stream: Any, *, follows: bool = False) -> None:
+        """A file that `follows` another may carry on that one's time stamps."""
         container, codec = stream.container, stream.codec_context
         kind, rate = container.format.name, codec.rate
         self._frames_per_tick, self._rate = float(stream.time_base) * rate, rate
@@ -33,7 +34,8 @@ class Clock:
             self._origin = max(round((container.start_time or 0) * rate / 1e6), 0)
         else:
             late = (_WARM_UP_S * (kind not in _FROM_ZERO)) < start / rate < _BROADCAST_S
-            self._origin = 0 if late else max(start, 0)
+            from_anywhere = kind == "mpegts" or (follows and kind not in _COUNTING)
+            self._origin = 0 if late and not from_anywhere else max(start, 0)
 
         if stream.duration:
             end = round(stream.duration * self._frames_per_tick) + start * (kind not in _FROM_ZERO)
@@ -41,7 +43,7 @@ class Clock:
         else:
             end, self._slack = round((container.duration or 0) * rate / 1e6), _PICTURE_S * rate
         self.stated = end - self._origin if end > self._origin and kind not in _GUESSING else None
-        self.broke_off = False
+        self.broke_off, self.last_byte = False, 0
         self._position, self._gaps = 0, [range(0)]
 
     def last_gap_before(self, frame: Any) -> range:

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain, groupby
@@ -15,10 +15,9 @@ import numpy as np
 from dsp.errors import InputError
 from dsp.names import quoted
 from dsp.read.clock import Clock
-from dsp.read.file import BLOCK_SAMPLES, AudioFile, Blocks, Tags, damaged, in_turn, silence
+from dsp.read.file import BLOCK_SAMPLES, AudioFile, Blocks, Tags, damaged, silence
 from dsp.read.flac import FlacStamps
-from dsp.read.joined import extents
-from dsp.read.mp4 import has_ambix_box, is_joined
+from dsp.read.mp4 import has_ambix_box
 from dsp.read.speaker_order import recorded_order
 
 # With these demuxers and a file object, no playlist can make FFmpeg open other files or addresses.
@@ -26,6 +25,8 @@ _DEMUXERS = "flac,ogg,wv,tta,ape,mp3,aac,amr,wav,w64,aiff,caf,au,nistsphere,mov,
 _KNOWN_START = re.compile(rb"fLaC|OggS|wvpk|RIFF|riff|FORM|caff|\x1a\x45\xdf\xa3|....(ftyp|moov|mdat)", re.DOTALL)
 # Each try skips some of a ruined stretch: 64 KB in Ogg.
 _MOST_TRIES = 1000
+# The streams of one recording end closer together than this.
+_UNEVEN_END_S = 1
 
 
 class _Slice(io.RawIOBase):
@@ -59,19 +60,15 @@ class _Slice(io.RawIOBase):
         return content
 
 
-def open_compressed(path: Path, name: str) -> AudioFile:
-    with _sound_stream(path, name, range(path.stat().st_size)) as stream:
+def open_compressed(path: Path, name: str, extent: range) -> AudioFile:
+    with _sound_stream(path, name, extent) as stream:
         rate, layout = stream.codec_context.rate, stream.codec_context.layout
         if not rate or not layout.nb_channels:
             raise damaged(name, "its audio has no rate or no channels")
         kind = stream.container.format.name
-        if "mp4" in kind and is_joined(path):
-            message = f"{quoted(name)} is several MP4 or MOV files joined into one; give them apart, in their order"
-            raise InputError("damaged_file", message)
         tags = Tags("ambix" if layout.name.startswith("ambisonic") or ("mp4" in kind and has_ambix_box(path)) else None)
         order, notices = recorded_order(stream, name)
-        decode = partial(_blocks, path, name, rate, layout.nb_channels, order)
-        blocks = partial(_each_joined, path, kind, decode, layout.nb_channels)
+        blocks = partial(_blocks, path, name, rate, layout.nb_channels, order, extent)
         return AudioFile(name, rate, layout.nb_channels, Clock(stream).stated, blocks, tags, notices, exact=False)
 
 
@@ -97,17 +94,11 @@ def _sound_stream(path: Path, name: str, extent: range) -> Iterator[Any]:
             yield max(streams, key=lambda stream: stream.codec_context.layout.nb_channels)
 
 
-def _each_joined(
-    path: Path, kind: str, decode: Callable[[range, list[range]], Blocks], channels: int, losses: list[range]
-) -> Blocks:
-    return in_turn((partial(decode, extent) for extent in extents(path, kind)), channels, losses)
-
-
 def _blocks(
     path: Path, name: str, rate: int, channels: int, order: list[int] | None, extent: range, losses: list[range]
 ) -> Blocks:
     with _sound_stream(path, name, extent) as stream:
-        clock, codec = Clock(stream), stream.codec_context
+        clock, codec = Clock(stream, follows=extent.start > 0), stream.codec_context
         # Otherwise a damaged packet would be played as a burst of noise.
         codec.options = {"err_detect": "crccheck+explode"}
         if codec.name == "alac":
@@ -124,7 +115,19 @@ def _blocks(
                 yield from silence(len(filled := gap), channels)
             for block in _interleaved(frames, channels, name):
                 yield block.take(order, axis=1) if order else block
+        if stream.container.format.name == "mpegts" and _sound_goes_on(path, name, extent[clock.last_byte + 1 :]):
+            raise damaged(name, "its audio stream or codec changes part-way, as when unlike files are joined")
         losses += clock.losses()
+
+
+def _sound_goes_on(path: Path, name: str, rest: range) -> bool:
+    """MPEG-TS has no header to find a joined file by, but any part of it opens as a file."""
+    # Its start may still hold the first file's list of streams.
+    for part in (rest, rest[len(rest) // 2 :]):
+        with suppress(InputError), _sound_stream(path, name, part) as stream:
+            if any((one.duration or 0) * one.time_base > _UNEVEN_END_S for one in stream.container.streams.audio):
+                return True
+    return False
 
 
 def _frames(stream: Any, clock: Clock) -> Iterator[Any]:
@@ -138,6 +141,8 @@ def _frames(stream: Any, clock: Clock) -> Iterator[Any]:
                     frames = packet.decode()
                     if flac and frames:
                         frames[0].pts = flac.first_sample(bytes(memoryview(packet)[:11]), frames[0].samples)
+                    if frames and packet.pos:
+                        clock.last_byte = packet.pos
                     yield from frames
             return
         except (av.FFmpegError, OSError):

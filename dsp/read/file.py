@@ -45,6 +45,8 @@ class AudioFile:
     """Whether the file cannot hold more than `frames`. Compressed ones can, when several were joined."""
     cut: bool = False
     """Whether its size already shows that its end is missing."""
+    end: int | None = None
+    """The byte at which its sound ends, if a finished header tells it."""
 
 
 def damaged(name: str, cause: str) -> InputError:

@@ -7,8 +7,6 @@ from pathlib import Path
 _AMBIX_BOX = re.compile(rb"SA3D\0[\0\x80].{4}\0\0.{4}\0{7}\x01\0{3}\x02\0{3}\x03", re.DOTALL)
 # An MP4's index stands at its start or its end, and takes a few megabytes for each hour.
 _INDEX_BYTES = 2**23
-# Two for each fragment, which usually lasts a second or more.
-_MOST_BOXES = 2**18
 
 
 def has_ambix_box(path: Path) -> bool:
@@ -17,21 +15,3 @@ def has_ambix_box(path: Path) -> bool:
         start = file.read(_INDEX_BYTES)
         file.seek(max(file.tell(), path.stat().st_size - _INDEX_BYTES))
         return bool(_AMBIX_BOX.search(start) or _AMBIX_BOX.search(file.read()))
-
-
-def is_joined(path: Path) -> bool:
-    """Whether another file starts after the first one's sound. FFmpeg would pass over it without a word."""
-    position, end, past_sound = 0, path.stat().st_size, False
-    with path.open("rb") as file:
-        for _ in range(_MOST_BOXES):
-            file.seek(position)
-            header = file.read(16)
-            size, name = int.from_bytes(header[:4]), header[4:8]
-            if name == b"ftyp" and past_sound:
-                return True
-            past_sound |= name == b"mdat"
-            size = int.from_bytes(header[8:]) if size == 1 else size
-            position += size
-            if not size or position >= end:  # A size of 0 means up to the end.
-                break
-    return False

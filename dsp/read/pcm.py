@@ -56,7 +56,8 @@ def open_pcm(path: Path, name: str, dialect: Dialect, contents: Contents) -> Aud
     notices = (Notice(code="unfinished_header", message=message),) if contents.unfinished else ()
     blocks = partial(_blocks, path, encoding, sound.start, frames, missing)
     tags = chunk_tags(contents.chunks, encoding.channels)
-    return AudioFile(name, rate, encoding.channels, frames, blocks, tags, notices, cut=missing > 0)
+    end = None if contents.unfinished or contents.missing_bytes else sound.stop
+    return AudioFile(name, rate, encoding.channels, frames, blocks, tags, notices, cut=missing > 0, end=end)
 
 
 def _wav_encoding(path: Path, dialect: Dialect, contents: Contents, sound: range) -> _Encoding | None:

@@ -1,18 +1,17 @@
 """Opening an audio file by its content, whatever its name says."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from dsp.errors import InputError
 from dsp.names import quoted
-from dsp.read.chunks import HEAD_BYTES, Contents, Dialect, dialect_of, read_contents
-from dsp.read.file import AudioFile, damaged, in_turn
+from dsp.read.chunks import HEAD_BYTES, dialect_of, read_contents
+from dsp.read.file import AudioFile, Blocks, in_turn
+from dsp.read.joined import extents, headers
 from dsp.read.pcm import open_pcm
 from dsp.read.tags import chunk_tags
-
-_MOST_JOINED = 1000
 
 
 def size_of(path: Path, name: str) -> int:
@@ -29,38 +28,44 @@ def size_of(path: Path, name: str) -> int:
 
 def probe(path: Path, name: str) -> AudioFile:
     """Read a file's header. `name` is what its user calls it."""
-    if not size_of(path, name):
+    if not (size := size_of(path, name)):
         raise InputError("empty_file", f"{quoted(name)} is empty; copy or upload it again")
+    first = _opened(path, name, range(size))
+    # Where the header tells the sound's end, a second file shows at once. Otherwise the search waits for decoding.
+    if first.end is not None:
+        if not any(headers(path, first.end)):
+            return first
+        first = replace(first, frames=None, exact=False)
+    return replace(first, blocks=lambda losses: in_turn(_joined(path, first), first.channels, losses))
+
+
+def _opened(path: Path, name: str, extent: range) -> AudioFile:
     with path.open("rb") as file:
+        file.seek(extent.start)
         dialect = dialect_of(file.read(HEAD_BYTES))
-        joined = [read_contents(file, dialect)] if dialect else []
-        while dialect and (offset := joined[-1].next_file):
-            if len(joined) == _MOST_JOINED:
-                raise damaged(name, f"it is more than {_MOST_JOINED} files joined into one")
-            joined.append(read_contents(file, dialect, offset))
-    if dialect and (pcm := _open_joined(path, name, dialect, joined)):
+        contents = read_contents(file, dialect, extent) if dialect else None
+    if dialect and contents and (pcm := open_pcm(path, name, dialect, contents)):
         return pcm
     # Imported here because most jobs are WAV, and loading FFmpeg would slow them.
     from dsp.read.compressed import open_compressed
 
-    opened = open_compressed(path, name)
-    return replace(opened, tags=chunk_tags(joined[0].chunks, opened.channels)) if joined else opened
+    opened = open_compressed(path, name, extent)
+    return replace(opened, tags=chunk_tags(contents.chunks, opened.channels)) if contents else opened
 
 
-def _open_joined(path: Path, name: str, dialect: Dialect, joined: Sequence[Contents]) -> AudioFile | None:
-    """One PCM file, or several that were joined end to end with their headers. `None` for a compressed one."""
-    parts = [part for contents in joined if (part := open_pcm(path, name, dialect, contents))]
-    if len(joined) == 1:
-        return parts[0] if parts else None
-    if len(parts) < len(joined) or len({(part.rate, part.channels) for part in parts}) > 1:
-        raise damaged(
-            name, "it is several files joined into one, and they are compressed or differ in rate or channels"
-        )
-    frames = sum(part.frames or 0 for part in parts)
-    return replace(
-        parts[0],
-        frames=frames,
-        blocks=partial(in_turn, [part.blocks for part in parts], parts[0].channels),
-        notices=parts[-1].notices,
-        cut=parts[-1].cut,
-    )
+def _joined(path: Path, first: AudioFile) -> Iterator[Callable[[list[range]], Blocks]]:
+    """The sound of each file in one that may be several, joined end to end with their headers."""
+    for extent in extents(path, first.name, partial(_holds_sound, path)):
+        part = _opened(path, first.name, extent)
+        if (part.rate, part.channels) != (first.rate, first.channels):
+            one, other = (f"{file.channels} channels at {file.rate} Hz" for file in (first, part))
+            message = f"{quoted(first.name)} is several files joined into one, with {one} and then {other}"
+            raise InputError("damaged_file", f"{message}; separate each recording by itself")
+        yield part.blocks
+
+
+def _holds_sound(path: Path, extent: range) -> bool:
+    try:
+        return any(map(len, _opened(path, path.name, extent).blocks([])))
+    except InputError:
+        return False

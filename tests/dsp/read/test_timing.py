@@ -12,7 +12,7 @@ import soxr
 from dsp.errors import InputError
 from dsp.options import Options
 from dsp.read.precheck import precheck
-from tests.recordings import canonical, codes, decoded, encoded, encoded_by_ffmpeg, error_db, ixml, saved, with_chunks
+from tests.recordings import canonical, codes, decoded, encoded, encoded_by_ffmpeg, error_db, saved
 from tests.scenes import overlapped
 
 AMBIX = overlapped("b-format", (70, 200), seconds=6.0).mixture
@@ -28,10 +28,6 @@ ENCODERS = {
     "Vorbis": lambda samples: encoded(samples, 48000, "OGG", "VORBIS"),
     "Opus": lambda samples: encoded(samples, 48000, "OGG", "OPUS"),
     "WavPack": lambda samples: encoded_by_ffmpeg(samples, "wv", "wavpack", "quad"),
-    "TTA": lambda samples: encoded_by_ffmpeg(samples, "tta", "tta", "quad"),
-    "WAV": lambda samples: with_chunks(encoded(samples), after=ixml("a b c d")),
-    "AIFF": lambda samples: encoded(samples, container="AIFF"),
-    "W64": lambda samples: encoded(samples, container="W64"),
 }
 
 
@@ -53,29 +49,6 @@ def flipped(content, share):
 
 def silent_times(notice):
     return [tuple(map(float, times)) for times in re.findall(r"([\d.]+) to ([\d.]+) s", notice.message)]
-
-
-@pytest.mark.parametrize("kind", ["FLAC", "TTA", "Vorbis", "Opus", "WAV", "AIFF", "W64"])
-def test_files_joined_end_to_end_are_read_whole(tmp_path, kind):
-    notices, samples = read(tmp_path, b"".join(map(ENCODERS[kind], HALVES)))
-    assert (notices, lag(samples, 1)) == ([], 0)
-    # FFmpeg plays the few milliseconds that pad a Vorbis stream's last frame.
-    assert max(abs(lag(samples, 5)), abs(samples.shape[1] - AMBIX.shape[1])) <= 350 * (kind == "Vorbis")
-
-
-@pytest.mark.parametrize(("container", "codec"), [("mp4", "aac"), ("mov", "pcm_s16le"), ("ismv", "aac")])
-def test_joined_mp4s_are_refused_by_name(tmp_path, container, codec):
-    first, second = (encoded_by_ffmpeg(half, container, codec, "quad") for half in HALVES)
-    assert decoded(tmp_path, first)[1].shape[1] >= HALVES[0].shape[1]
-    # Past 4 GiB, a box has its size in 64 bits.
-    for between in (b"", b"\0\0\0\1free" + (16).to_bytes(8)):
-        with pytest.raises(InputError, match=r"take\.wav.* is several MP4 or MOV files joined"):
-            decoded(tmp_path, first + between + second)
-
-
-def test_joined_wavpacks_are_not_cut_short_in_silence(tmp_path):
-    notices, samples = read(tmp_path, b"".join(map(ENCODERS["WavPack"], HALVES)))
-    assert (codes(notices), samples.shape) == (["truncated_input"], HALVES[0].shape)
 
 
 def test_joined_flacs_may_differ_in_their_encoding(tmp_path):

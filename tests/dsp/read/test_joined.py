@@ -1,0 +1,127 @@
+"""Files that were joined with `cat` are read whole, or refused by that name."""
+
+import io
+import struct
+from functools import partial
+
+import av
+import numpy as np
+import pytest
+
+from dsp.errors import InputError
+from dsp.read.fileset import assemble
+from dsp.read.joined import headers
+from dsp.read.probe import probe
+from tests.recordings import codes, decoded, encoded, encoded_by_ffmpeg, ixml, saved, with_chunks, with_data_size
+
+FIRST, SECOND = np.split(np.random.default_rng(0).normal(0, 0.1, (4, 40_000)), [16_000], axis=1)
+
+
+def by_ffmpeg(container, codec):
+    return lambda samples, rate=16000: encoded_by_ffmpeg(samples, container, codec, f"{len(samples)}.0", rate)
+
+
+ENCODERS = {
+    **{name: partial(encoded, container=name) for name in ("RF64", "W64", "AIFF", "CAF", "FLAC", "AU")},
+    "WAV": lambda samples, rate=16000: with_chunks(encoded(samples, rate), after=ixml("a b c d")),
+    "unfinished WAV": lambda samples, rate=16000: with_data_size(encoded(samples, rate), 2**32 - 1),
+    "µ-law WAV": partial(encoded, subtype="ULAW"),
+    "ALAC in CAF": partial(encoded, container="CAF", subtype="ALAC_16"),
+    "NIST": partial(encoded, container="NIST", subtype="PCM_16"),
+    "Vorbis": partial(encoded, container="OGG", subtype="VORBIS"),
+    "FLAC in Ogg": by_ffmpeg("ogg", "flac"),
+    "FLAC in Matroska": by_ffmpeg("matroska", "flac"),
+    "PCM in Matroska": by_ffmpeg("matroska", "pcm_s16le"),
+    "AAC": by_ffmpeg("adts", "aac"),
+    "MP4": by_ffmpeg("mp4", "aac"),
+    "fragmented MP4": by_ffmpeg("ismv", "aac"),
+    "MOV": by_ffmpeg("mov", "pcm_s16le"),
+    "AVI": by_ffmpeg("avi", "pcm_s16le"),
+    "MPEG-TS": by_ffmpeg("mpegts", "aac"),
+    "WavPack": by_ffmpeg("wv", "wavpack"),
+    "TTA": by_ffmpeg("tta", "tta"),
+    "ASF": by_ffmpeg("asf", "pcm_s16le"),
+}
+# Opus always decodes at 48 kHz, so its rates cannot differ.
+OPUS = {"Opus": partial(encoded, rate=48000, container="OGG", subtype="OPUS")}
+# FFmpeg takes all that follows these headers for sound.
+ENDLESS = ("AU", "NIST", "unfinished WAV")
+# In these, zeros after the stated end are the silence of a recording whose header is stale.
+GROWING = ("RF64", "W64", "AIFF", "CAF")
+
+COVER = struct.pack("<II", 9000, 2) + b"Cover Art (Front)\0" + np.random.default_rng(1).bytes(9000)
+APE_TAG = COVER.join(b"APETAGEX" + struct.pack("<4I8x", 2000, len(COVER) + 32, 1, flags << 29) for flags in (5, 4))
+TRAILING = {"nothing": b"", "tags": APE_TAG + b"TAG".ljust(128), "padding": bytes(8192)}
+
+
+def read(folder, content):
+    """All samples, and the codes of the warnings that only decoding gives."""
+    recording, notices = assemble([probe(saved(folder, content)[0], "take")]), []
+    return np.concatenate(list(recording.blocks(range(recording.channels), notices))).T, codes(notices)
+
+
+@pytest.mark.parametrize(
+    ("kind", "trailing"),
+    [
+        (kind, name)
+        for name, exempt in (("nothing", ()), ("tags", ENDLESS), ("padding", ENDLESS + GROWING))
+        for kind in ENCODERS | OPUS
+        if kind not in exempt
+    ],
+)
+def test_joined_files_are_read_whole(tmp_path, kind, trailing):
+    files = [(ENCODERS | OPUS)[kind](samples) for samples in (FIRST, FIRST, SECOND)]
+    apart = np.hstack([decoded(tmp_path, file)[1] for file in files])
+    samples, warnings = read(tmp_path, b"".join(file + TRAILING[trailing] for file in files))
+    assert samples.shape == apart.shape
+    # A picture between bare AAC frames looks like damage.
+    assert not warnings or (kind, trailing) == ("AAC", "tags")
+    # With no header to part them by, one decoder runs on, and its noise differs.
+    np.testing.assert_allclose(samples[:, -8000:], apart[:, -8000:], atol=0.5 * (kind in ("AAC", "MPEG-TS")))
+
+
+@pytest.mark.parametrize(("channels", "rate"), [(3, 16000), (4, 32000)])
+@pytest.mark.parametrize("kind", ENCODERS)
+def test_joined_files_that_differ_are_refused(tmp_path, kind, channels, rate):
+    with pytest.raises(InputError, match=f"joined into one.* {channels} channels at {rate} Hz|changes part-way"):
+        read(tmp_path, ENCODERS[kind](FIRST) + ENCODERS[kind](SECOND[:channels], rate))
+
+
+@pytest.mark.parametrize("kinds", [("WAV", "FLAC"), ("FLAC", "WAV"), ("MOV", "FLAC in Ogg"), ("ASF", "MOV")])
+def test_joined_files_may_be_of_different_kinds(tmp_path, kinds):
+    samples, _ = read(tmp_path, ENCODERS[kinds[0]](FIRST) + ENCODERS[kinds[1]](SECOND))
+    np.testing.assert_allclose(samples, np.c_[FIRST, SECOND], atol=1e-4)
+
+
+def test_a_file_that_lacks_its_end_does_not_move_the_next(tmp_path):
+    samples, warnings = read(tmp_path, encoded(FIRST)[:-50_001] + encoded(SECOND))
+    assert warnings == ["damaged_input"]
+    np.testing.assert_allclose(samples[:, FIRST.shape[1] :], SECOND, atol=1e-4)
+
+
+def stamped(container, codec, start, **options):
+    """`SECOND`, with time stamps from the sample `start`."""
+    buffer = io.BytesIO()
+    with av.open(buffer, "w", format=container, options=options) as output:
+        stream = output.add_stream(codec, 16000, layout="4.0")
+        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(SECOND.T, np.float32).reshape(1, -1), "flt", "4.0")
+        frame.rate, frame.pts = 16000, start
+        output.mux([*stream.encode(frame), *stream.encode(None)])
+    return buffer.getvalue()
+
+
+def test_time_stamps_that_carry_on_leave_no_gap(tmp_path):
+    samples, warnings = read(tmp_path, b"".join(stamped("matroska", "flac", start) for start in (0, SECOND.shape[1])))
+    assert warnings == []
+    np.testing.assert_allclose(samples, np.c_[SECOND, SECOND], atol=1e-4)
+
+
+def test_a_transport_stream_that_goes_on_in_another_stream_is_refused(tmp_path):
+    with pytest.raises(InputError, match="unlike files are joined"):
+        read(tmp_path, stamped("mpegts", "aac", 0) + stamped("mpegts", "aac", 0, mpegts_start_pid="512"))
+
+
+def test_a_header_is_found_once_wherever_the_search_is_cut(tmp_path):
+    mp4 = ENCODERS["MP4"](FIRST)
+    for start in range(2**18 - 12, 2**18 + 3):
+        assert list(headers(saved(tmp_path, bytes(start) + mp4)[0])) == [(start, b"ftyp")]
