@@ -47,9 +47,7 @@ class Channels:
         return replace(self.in_order(kept), positions_m=positions_m) if unfit else self
 
     def inverting(self, at: int) -> Self:
-        samples = self.sample.samples.copy()
-        samples[at] *= -1
-        sample = SoundSample.of_stretches(samples, self.sample.rate)
+        sample = self.sample.with_channel(at, -self.sample.samples[at])
         return replace(self, sample=sample, inverted=(*self.inverted, self.numbers[at]))
 
     def warning(self, *notices: Notice) -> Self:

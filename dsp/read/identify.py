@@ -14,7 +14,14 @@ from dsp.read.health import Health
 from dsp.read.layout import Layout
 from dsp.read.omnis import array_layout, triangle_layout
 from dsp.read.sample import SoundSample
-from dsp.read.screening import dead_microphone, refuse_late_axes, refuse_out_of_step, screen_coincident
+from dsp.read.screening import (
+    dead_microphone,
+    drifting,
+    refuse_drifting,
+    refuse_late_axes,
+    refuse_out_of_step,
+    screen_coincident,
+)
 from dsp.result import Notice
 
 _HEARD = {
@@ -45,7 +52,9 @@ def _stated_omnis(channels: Channels, mapped: ChannelMap, options: Options) -> L
     verdict = judge(sample, readings(len(channels), "upright")) if len(channels) <= 4 else Verdict({})
     # Across a wide array, microphones that are right do sound unrelated. A faulty channel can mimic anything.
     spaced = (
-        not verdict.contradicts(SPACED) or verdict.decided == UNRELATED or bool(Health.of(sample, spaced=False).failing)
+        not verdict.contradicts(SPACED)
+        or verdict.decided == UNRELATED
+        or bool(Health.of(sample, spaced=False).failing or drifting(channels))
     )
     if not spaced:
         channels.refuse_copies(spaced=True)
@@ -143,6 +152,7 @@ def _ambiguous(channels: Channels, verdict: Verdict) -> InputError:
     if verdict.decided == SPACED:
         remedy = "which is not B-format; set format to array and give mic_positions"
     else:
+        refuse_drifting(channels)
         choices = (
             "triangle, fuma (W, X, Y) or ambix (W, Y, X)" if len(channels) == 3 else "ambix, fuma, n3d or a-format"
         )

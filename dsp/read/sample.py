@@ -32,6 +32,8 @@ class SoundSample:
     samples: np.ndarray
     """What `spectra` were made from, shaped (channels, stretches, samples)."""
     rate: int
+    starts_s: np.ndarray
+    """Of the stretches, in the recording."""
 
     @classmethod
     def of(cls, signal: Signal, rate: int, loudness: np.ndarray) -> Self:
@@ -43,16 +45,22 @@ class SoundSample:
             parts = np.array_split(np.arange(len(loudness)), min(_STRETCHES, len(loudness)))
             centres = (np.array([part[loudness[part].argmax()] for part in parts]) + 0.5) / len(loudness)
             starts = np.clip(centres * signal.length - length / 2, 0, signal.length - length).astype(int)
-        return cls.of_stretches(np.stack([signal.read(start, start + length) for start in starts], axis=1), rate)
+        samples = np.stack([signal.read(start, start + length) for start in starts], axis=1)
+        return cls.of_stretches(samples, rate, starts / rate)
 
     @classmethod
-    def of_stretches(cls, samples: np.ndarray, rate: int) -> Self:
+    def of_stretches(cls, samples: np.ndarray, rate: int, starts_s: np.ndarray) -> Self:
         size = round(FRAME_S * rate)
         frames = sliding_window_view(samples, size, axis=-1)[:, :, :: size // 2]
         # With any other norm, numpy works in double precision and takes three times as long.
         spectra = np.fft.rfft(frames * (size * np.hanning(size + 1)[:-1]).astype(np.float32), norm="forward")
         spectra = spectra[..., _FIRST_BIN : _FIRST_BIN + _BANDS * BINS_PER_BAND]
-        return cls(spectra.reshape(len(spectra), -1, spectra.shape[-1]), frames.shape[2], samples, rate)
+        return cls(spectra.reshape(len(spectra), -1, spectra.shape[-1]), frames.shape[2], samples, rate, starts_s)
+
+    def with_channel(self, at: int, stretches: np.ndarray) -> Self:
+        samples = self.samples.copy()
+        samples[at] = stretches
+        return self.of_stretches(samples, self.rate, self.starts_s)
 
     def only(self, channels: Sequence[int]) -> Self:
         return replace(self, spectra=self.spectra[list(channels)], samples=self.samples[list(channels)])
@@ -67,6 +75,11 @@ class SoundSample:
         """Shaped (channels, seconds, samples)."""
         length = min(self.rate, self.samples.shape[-1])
         return self.samples[..., : self.samples.shape[-1] // length * length].reshape(self.channels, -1, length)
+
+    @property
+    def times_s(self) -> np.ndarray:
+        """The middle of each of `seconds_of_samples`, in the recording."""
+        return (self.starts_s[:, None] + np.arange(max(self.samples.shape[-1] // self.rate, 1)) + 0.5).ravel()
 
     @property
     def channels(self) -> int:

@@ -4,14 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dsp.arrays import SOUND_SPEED_M_S
 from dsp.errors import InputError
 from dsp.options.recording import FEWEST_CHANNELS
 from dsp.read.channels import Channels
 from dsp.read.detect import directness
 from dsp.read.health import Health
-from dsp.read.lags import lags_beyond
-from dsp.read.sample import SoundSample
+from dsp.read.lags import Lag, lags_beyond
 from dsp.result import Notice
 
 WIDEST_M = 1.2
@@ -20,8 +18,6 @@ WIDEST_M = 1.2
 _COINCIDENT_M = 0.05
 # An axis that hears only a reflection looks late too, but moving it makes the sound hardly more like a plane wave.
 _MENDED_DIRECTNESS = 0.06
-# Lags that differ by more than this, beyond what talkers' places explain, come from two clocks.
-_DRIFT_S, _USUAL_WIDTH_M = 1e-4, 0.1
 
 
 def screen_spaced(channels: Channels, width_m: float) -> Channels:
@@ -32,7 +28,7 @@ def screen_spaced(channels: Channels, width_m: float) -> Channels:
     # If all others seem out of step with the first, it is the first that is.
     if len(lags) == len(sounding) - 1 > 1:
         lags = {sounding[0]: -lags[sounding[1]]}
-    steps = {at: _out_of_step(channels, at, lag, width_m) for at, lag in lags.items()}
+    steps = {at: _out_of_step(channels, at, lag) for at, lag in lags.items()}
     faults = {at: _fault(channels, at, health) for at in health.failing} | steps
 
     # With half of them out of step, nothing tells which half is right.
@@ -56,10 +52,17 @@ def screen_coincident(channels: Channels, health: Health, needed: Sequence[int])
 
 def refuse_out_of_step(channels: Channels) -> None:
     """For mono files that sound like no small microphone."""
-    if not channels.recording.one_per_channel:
-        return
-    for at, lag in lags_beyond(channels.sample, WIDEST_M, spaced=False).items():
-        raise _not_in_step(_out_of_step(channels, at, lag, WIDEST_M))
+    _refuse(channels, _lags_of_mono_files(channels, WIDEST_M))
+
+
+def refuse_drifting(channels: Channels) -> None:
+    """For mono files that are of no use anyway, if a clock may be the cause."""
+    _refuse(channels, drifting(channels))
+
+
+def drifting(channels: Channels) -> dict[int, Lag]:
+    """The mono files that seem to be on another clock than the first. Across a wide array, a walker can do that."""
+    return _drifts(_lags_of_mono_files(channels, _COINCIDENT_M))
 
 
 def dead_microphone(channels: Channels, dead: Sequence[int], health: Health) -> InputError:
@@ -73,18 +76,34 @@ def dead_microphone(channels: Channels, dead: Sequence[int], health: Health) -> 
 
 def refuse_late_axes(channels: Channels) -> None:
     """For mono files that are, or could be, B-format or A-format."""
-    sample = channels.sample
-    lags = lags_beyond(sample, _COINCIDENT_M, spaced=False) if channels.recording.one_per_channel else {}
+    sample, lags = channels.sample, _lags_of_mono_files(channels, _COINCIDENT_M)
     # Each may also mean that the first channel is out of step with all others.
     suspects = [*lags.items(), *((0, -lag) for lag in lags.values())]
 
-    def mended(suspect: tuple[int, np.ndarray]) -> float:
-        (at, lags_s), samples = suspect, sample.samples.copy()
-        samples[at] = np.roll(samples[at], -round(np.quantile(lags_s, 0.5, method="nearest") * sample.rate), axis=-1)
-        return directness(SoundSample.of_stretches(samples, sample.rate))
+    def mended(suspect: tuple[int, Lag]) -> float:
+        (at, lag), places = suspect, np.arange(sample.samples.shape[-1])
+        late = np.round(lag.at(sample.starts_s[:, None] + places / sample.rate) * sample.rate).astype(int)
+        return directness(
+            sample.with_channel(at, np.take_along_axis(sample.samples[at], (places + late) % len(places), 1))
+        )
 
     if suspects and mended(culprit := max(suspects, key=mended)) > directness(sample) + _MENDED_DIRECTNESS:
-        raise _not_in_step(_out_of_step(channels, *culprit, _COINCIDENT_M))
+        _refuse(channels, drifts if len(drifts := _drifts(lags)) > 1 else dict([culprit]))
+
+
+def _lags_of_mono_files(channels: Channels, width_m: float) -> dict[int, Lag]:
+    return lags_beyond(channels.sample, width_m, spaced=False) if channels.recording.one_per_channel else {}
+
+
+def _drifts(lags: dict[int, Lag]) -> dict[int, Lag]:
+    return {at: lag for at, lag in lags.items() if lag.drift}
+
+
+def _refuse(channels: Channels, lags: dict[int, Lag]) -> None:
+    """If most of the others seem out of step with the first, it is the first that is."""
+    for at, lag in lags.items():
+        culprit = (0, -lag) if 2 * len(lags) >= len(channels) else (at, lag)
+        raise _not_in_step(_out_of_step(channels, *culprit))
 
 
 def _fault(channels: Channels, at: int, health: Health) -> str:
@@ -97,12 +116,12 @@ def _fault(channels: Channels, at: int, health: Health) -> str:
     return f"{channels.name(at)} {state}" + ("" if at in health.dead else " for part of the recording")
 
 
-def _out_of_step(channels: Channels, at: int, lags_s: np.ndarray, width_m: float) -> str:
-    least, most = np.sort(1000 * np.abs(np.quantile(lags_s, [0.1, 0.9])))
-    way = "late" if np.median(lags_s) > 0 else "early"
-    if most - least > 1000 * (_DRIFT_S + 2 * min(width_m, _USUAL_WIDTH_M) / SOUND_SPEED_M_S):
-        return f"{channels.name(at)} drifts out of step, from {least:.1f} to {most:.1f} ms {way}, as on another clock"
-    return f"{channels.name(at)} is out of step, about {(least + most) / 2:.1f} ms {way}"
+def _out_of_step(channels: Channels, at: int, lag: Lag) -> str:
+    if lag.drift:
+        pace = f"{abs(lag.drift) * 1e6:.0f} ppm {'slower' if lag.drift < 0 else 'faster'}"
+        return f"{channels.name(at)} drifts out of step, as on another clock that runs about {pace}"
+    way = "late" if lag.start_s > 0 else "early"
+    return f"{channels.name(at)} is out of step, about {1000 * abs(lag.start_s):.1f} ms {way}"
 
 
 def _not_in_step(fault: str) -> InputError:

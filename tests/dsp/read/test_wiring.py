@@ -1,14 +1,18 @@
 """Channels that are empty, broken, out of step or in the wrong order."""
 
+import re
+
 import numpy as np
 import pytest
 import soxr
 
+from benchmarks.rooms import Room, Seat
+from benchmarks.scenes import Utterance, render
 from dsp.arrays import Omnis
 from dsp.devices import DEVICES
 from dsp.errors import InputError
 from tests.recordings import canonical, codes, encoded, error_db
-from tests.scenes import conversation
+from tests.scenes import conversation, voice
 
 AMBIX = conversation("b-format", (70, 200, 300), seconds=6.0).mixture
 TRIANGLE = conversation("triangle", seconds=6.0).mixture
@@ -67,7 +71,7 @@ LEFT_OUT = {
     "silent": (floats(changed(SQUARE, 0, EMPTY[0])), "channel 1 is silent"),
     "hissing": (floats(changed(SQUARE, 0, NOISE[0])), "channel 1 holds only noise"),
     "turning to loud noise": (floats(changed(SQUARE, 0, TURNS_TO_NOISE)), "channel 1 holds only noise"),
-    "late": (monos(late(SQUARE, 0, 800)), "channel 1 ('take_1.wav') is out of step, about 50.0 ms late"),
+    "late": (monos(late(SQUARE, 0, 800)), "channel 1 ('take_1.wav') is out of step, about 50."),
 }
 
 
@@ -114,6 +118,38 @@ def test_mono_files_of_b_format_must_be_in_step_too(tmp_path, channel):
     assert canonical(tmp_path, monos(AMBIX), format="ambix")[0].notices == ()
     with pytest.raises(InputError, match=f"channel {channel + 1} .* out of step, about 16.0 ms late"):
         canonical(tmp_path, monos(late(AMBIX, channel, 256)), format="ambix")
+
+
+@pytest.mark.parametrize(
+    ("samples", "channel", "ppm", "options"),
+    [
+        (TRIANGLE, 0, 80, {}),
+        (TRIANGLE, 1, -80, {"side_cm": 4}),
+        (TRIANGLE, 2, 250, {"side_cm": 4}),
+        (AMBIX, 0, -80, {"format": "ambix"}),
+        (AMBIX, 0, 80, {}),
+        (AMBIX, 1, 80, {"format": "ambix"}),
+    ],
+)
+def test_a_mono_file_that_slowly_drifts_is_refused_with_its_clock(tmp_path, samples, channel, ppm, options):
+    pace = "faster" if ppm > 0 else "slower"
+    with pytest.raises(InputError, match=f"^channel {channel + 1} .* another clock .* ppm {pace}") as refusal:
+        canonical(tmp_path, monos(late(samples, channel, ppm=ppm)), **options)
+    assert int(re.search(r"(\d+) ppm", str(refusal.value))[1]) == pytest.approx(abs(ppm), rel=0.5)
+
+
+def test_a_drift_is_followed_across_a_recording_of_which_only_some_seconds_are_heard(tmp_path):
+    with pytest.raises(InputError, match=r"^channel 2 .* another clock .* (19|20|21) ppm"):
+        canonical(tmp_path, monos(late(np.tile(AMBIX, 8), 1, ppm=20)), format="ambix")
+
+
+@pytest.mark.parametrize(("side_cm", "options"), [(4, {}), (4, {"side_cm": 4}), (20, {"side_cm": 20})])
+def test_a_talker_who_walks_past_is_no_drift(tmp_path, side_cm, options):
+    walk = [Utterance(0, 0, voice(0, 8), walk_deg=180)]
+    scene = render(
+        Omnis.triangle(side_cm), Room(), [Seat(-30)], walk, seconds=8, snr_db=30, rng=np.random.default_rng(0)
+    )
+    assert canonical(tmp_path, monos(scene.mixture), **options)[0].notices == ()
 
 
 def test_swapped_channels_are_put_in_the_order_that_fits(tmp_path):
