@@ -86,6 +86,9 @@ DEVICES = {
     )
 }
 
+ROTATING = ("respeaker-pi-4", "respeaker-pi-6")
+"""The devices whose driver starts each recording at any pair of their channels."""
+
 
 def devices_with(channels: int) -> list[Device]:
     """The devices whose files can have that many channels."""

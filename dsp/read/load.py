@@ -18,6 +18,7 @@ from dsp.read.identify import identify
 from dsp.read.layout import Layout
 from dsp.read.playback import FarEnd
 from dsp.read.precheck import Prechecked, check_length
+from dsp.read.rotation import as_rotated, rotating_device
 from dsp.read.sample import SoundSample
 from dsp.result import Input, Notice
 from dsp.separation import BASE_RATE, Separation, Tracks
@@ -52,7 +53,9 @@ class Loaded:
 def load(checked: Prechecked, options: Options, scratch: NewScratch, limits: Limits, progress: Progress) -> Loaded:
     recording, mapped = checked.recording, checked.channel_map
     rate = BASE_RATE * math.ceil(options.needed_rate(recording.rate) / BASE_RATE)
-    picks, decoded_by = mapped.picks + mapped.playback, 0.3 if mapped.playback else 1
+    rotating = rotating_device(recording, options)
+    picks = tuple(range(recording.channels)) if rotating else mapped.picks + mapped.playback
+    decoded_by = 0.3 if mapped.playback else 1
     stored = scratch(len(picks))
     seen = decode(recording, picks, stored.append, rate=rate, limits=limits, progress=part(progress, 0, decoded_by))
     seconds = seen.frames / recording.rate
@@ -60,7 +63,9 @@ def load(checked: Prechecked, options: Options, scratch: NewScratch, limits: Lim
 
     level, means, loudness = _level(seen.peak), seen.sums / seen.frames, np.array(seen.loudness)
     offsets = means if np.abs(means).max() > _NOTABLE_OFFSET * seen.peak else None
-    heard, played = np.split(np.eye(len(picks)) / level, [len(mapped.picks)])
+    if rotating:
+        mapped = as_rotated(mapped, rotating, SoundSample.of(Mixed(stored, np.eye(len(picks)) / level), rate, loudness))
+    heard, played = (np.equal.outer(wanted, picks) / level for wanted in (mapped.picks, mapped.playback))
     far_end = FarEnd.heard_in(Mixed(stored, played.mean(axis=0)[None], offsets), rate) if mapped.playback else None
     microphones: Signal = Mixed(stored, heard, offsets)
     if far_end:
