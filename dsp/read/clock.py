@@ -29,8 +29,10 @@ class Clock:
         self._jitter = max(_JITTER_S * rate, _VORBIS_JITTER_FRAMES * (codec.name == "vorbis"))
 
         start = round((stream.start_time or 0) * self._frames_per_tick)
-        self._filmed = any(not one.disposition & one.disposition.attached_pic for one in container.streams.video)
-        if self._filmed:
+        filmed = any(not one.disposition & one.disposition.attached_pic for one in container.streams.video)
+        # WMA's decoder holds back its first two frames.
+        self._starts_late = filmed or codec.name.startswith("wma")
+        if filmed:
             self._origin = max(round((container.start_time or 0) * rate / 1e6), 0)
         else:
             late = (_WARM_UP_S * (kind not in _FROM_ZERO)) < start / rate < _BROADCAST_S
@@ -61,7 +63,7 @@ class Clock:
 
     def losses(self) -> list[range]:
         """After the last frame: the gaps, and what is missing at the end. Sound may well start after the picture."""
-        losses = [gap for gap in self._gaps[1:] if gap.start or not self._filmed]
+        losses = [gap for gap in self._gaps[1:] if gap.start or not self._starts_late]
         if self.broke_off or self._position < (self.stated or 0) - self._slack:
             losses.append(range(self._position, self.stated or 0))
         return losses

@@ -43,7 +43,9 @@ def lags_beyond(sample: SoundSample, width_m: float, *, spaced: bool) -> dict[in
         peaks, in_step = match.max(axis=1), match[:, reach - near : reach + near + 1].max(axis=1)
         clear, lags_s = peaks > _CLEAR_PEAK, (match.argmax(axis=1) - reach) / _LAGS_PER_S
         out = clear & (peaks > _OVER_IN_STEP * in_step)
-        if out.sum() >= max(min(_FEWEST_SECONDS, len(out)), _LEAST_SHARE * clear.sum()):
+        # An axis may hear a table's reflection better than the talker, but some of the talker is then in step.
+        reflected = not spaced and np.count_nonzero(in_step[clear] > _CLEAR_PEAK) > _LEAST_SHARE * clear.sum()
+        if out.sum() >= max(min(_FEWEST_SECONDS, len(out)), _LEAST_SHARE * clear.sum()) and not reflected:
             lags[channel] = Lag(np.quantile(lags_s[out], 0.5, method="nearest"))
         if clear.sum() >= _FEWEST_ON_A_LINE:
             lines[channel], on_it = _line(sample.times_s[clear], lags_s[clear], near / _LAGS_PER_S)

@@ -23,9 +23,10 @@ def triangle_layout(channels: Channels, stated_cm: float | None, orientation: st
     """The channels and the side are checked only if they sound `spaced`."""
     heard_cm = None
     if spaced and channels.sample.has_speech:
-        # The larger counts, since a stated side may be wrong.
-        sides_cm = filter(None, [stated_cm, channels.recording.one_per_channel and shortest_side_cm(channels.sample)])
-        channels = _screened(channels, max(sides_cm, default=100 * WIDEST_M) / 100)
+        most_cm = shortest_side_cm(channels.sample) if channels.recording.one_per_channel else None
+        # A stated side may be wrong. It gives way where the sound, which errs on the long side, clearly passes it.
+        width_cm = max(stated_cm, (most_cm or 0) / _WIDTH_FACTOR) if stated_cm else most_cm or 100 * WIDEST_M
+        channels = _screened(channels, width_cm / 100)
         if looks_like_a_line(channels.sample):
             message = "the microphones do not sound equally far apart; if they are no triangle, give mic_positions"
             channels = channels.warning(Notice(code="format_contradicted", message=message))

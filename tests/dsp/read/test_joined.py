@@ -93,6 +93,12 @@ def test_joined_files_may_be_of_different_kinds(tmp_path, kinds):
     np.testing.assert_allclose(samples, np.c_[FIRST, SECOND], atol=1e-4)
 
 
+def test_joined_wma_files_lose_nothing_to_the_decoder_s_delay(tmp_path):
+    wma = encoded_by_ffmpeg(FIRST[:1], "asf", "wmav2", "mono", b=32000)
+    samples, warnings = read(tmp_path, 2 * wma)
+    assert (samples.shape[1] // FIRST.shape[1], warnings) == (2, [])
+
+
 def test_a_file_that_lacks_its_end_does_not_move_the_next(tmp_path):
     samples, warnings = read(tmp_path, encoded(FIRST)[:-50_001] + encoded(SECOND))
     assert warnings == ["damaged_input"]

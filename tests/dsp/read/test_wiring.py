@@ -152,6 +152,13 @@ def test_a_talker_who_walks_past_is_no_drift(tmp_path, side_cm, options):
     assert canonical(tmp_path, monos(scene.mixture), **options)[0].notices == ()
 
 
+def test_an_axis_that_hears_a_reflection_best_is_not_late(tmp_path):
+    said = voice(0, 6)
+    echo = 0.9 * np.roll(said, 12)
+    ambix = np.array([[1, 0.3, 0.2, 0.93]]).T * said + np.array([[1, 0.3, -0.8, 0.52]]).T * echo
+    assert canonical(tmp_path, monos(ambix / 4), format="ambix")[0].input.channels_used == [1, 2, 3, 4]
+
+
 def test_swapped_channels_are_put_in_the_order_that_fits(tmp_path):
     loaded, samples = canonical(tmp_path, encoded(RING[[0, 1, 5, 3, 4, 2, 6, 7]]), device="matrix-creator")
     assert codes(loaded.notices) == ["channels_reordered"]
