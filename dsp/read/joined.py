@@ -68,7 +68,7 @@ def headers(path: Path, after: int = 0) -> Iterator[tuple[int, bytes]]:
             file.seek(offset - lead)
             content = file.read(lead + _SEARCH_BYTES + _LONGEST_HEADER_BYTES).ljust(4)
             pairs = np.flatnonzero(_IN_A_MAGIC.take(np.frombuffer(content, "<u2", len(content) // 2)))
-            places = (2 * pairs[:, None] + [-1, 0]).ravel()
+            places = np.column_stack([2 * pairs - 1, 2 * pairs]).ravel()
             places = places[(lead <= places) & (places < min(lead + _SEARCH_BYTES, len(content) - 3))]
             words = np.ndarray(len(content) - 3, "<u4", content, strides=(1,))[places]
             for place in places[np.isin(words, _MAGICS)].tolist():
