@@ -2,19 +2,22 @@
 
 import secrets
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 from sqlalchemy import Engine, Row, delete, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from dsp.names import quoted
-from dsp.people import Voiceprint
+from dsp.people import Person, Voiceprint
 from jobs import accounts, folders
 from jobs.backend import Backend
 from jobs.database import erase_log, now
 from jobs.errors import Refusal, no_such_person
 from jobs.holdings import VOICEPRINT, person_folder
 from jobs.scratch import ScratchFolder
+from jobs.storage import Storage
 from jobs.tables import people
 
 MOST_PEOPLE = 2000
@@ -39,6 +42,20 @@ def listed(engine: Engine, owner: str) -> Sequence[Row]:
     with engine.connect() as connection:
         found = connection.execute(select(people).filter_by(owner=owner)).all()
     return sorted(found, key=lambda person: person.name.casefold())
+
+
+def with_voiceprints(storage: Storage, kept: Sequence[tuple[str, str, str]], spare: Path) -> list[Person]:
+    """From the id, name and voice model of each. Any downloads go into the folder `spare`."""
+
+    def read(person_id: str, name: str, model: str) -> Person | None:
+        try:
+            folder = storage.fetch(person_folder(person_id), [VOICEPRINT], spare / person_id)
+            return Person(name, Voiceprint(model, (folder / VOICEPRINT).read_bytes()))
+        except FileNotFoundError:  # Deleted this moment.
+            return None
+
+    with ThreadPoolExecutor(8) as pool:
+        return list(filter(None, pool.map(lambda person: read(*person), kept)))
 
 
 def get(engine: Engine, owner: str, person_id: str) -> Row:

@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +10,11 @@ from typing import Any
 from dsp.describe.voice import voice_model
 from dsp.errors import InputError
 from dsp.options import Options
-from dsp.people import Person, Voiceprint
 from dsp.read.precheck import precheck
 from dsp.result import Result
 from jobs import holdings
 from jobs.inputs import InputFile, by_stored_name, pipeline_arguments, stored_names
+from jobs.people import with_voiceprints
 from jobs.settings import Settings
 from jobs.storage import open_storage
 from worker.fetching import fetch_inputs
@@ -71,12 +70,10 @@ class Steps:
         folder, names = scratch / FETCHED, stored_names(work.inputs)
         if not all((folder / name).exists() for name in names):  # Storing in S3 leaves what was fetched in place.
             folder = self._storage.fetch(work.input_folder, names, scratch / "input")
-        with ThreadPoolExecutor(8) as pool:
-            known = list(filter(None, pool.map(lambda person: self._person(scratch, *person), people)))
         return separate(
             out=scratch / OUT,
             options=Options.parse(work.options),
-            people=known,
+            people=with_voiceprints(self._storage, people, scratch),
             names_from=work.earlier,
             limits=self._settings.limits,
             progress=self._report,
@@ -106,10 +103,3 @@ class Steps:
 
     def store(self, job_id: str, scratch: Path, kind: str, folder: str) -> None:
         self._storage.put(folder, list((scratch / kind).iterdir()))
-
-    def _person(self, scratch: Path, person_id: str, name: str, model: str) -> Person | None:
-        try:
-            folder = self._storage.fetch(holdings.person_folder(person_id), [holdings.VOICEPRINT], scratch / person_id)
-            return Person(name, Voiceprint(model, (folder / holdings.VOICEPRINT).read_bytes()))
-        except FileNotFoundError:  # Deleted this moment.
-            return None
