@@ -95,6 +95,10 @@ class Person(BaseModel):
     usable: bool = Field(description="False unless the service runs that very model.")
 
 
+class AddedPerson(Person):
+    warnings: list[Notice] = Field(description="`same_voice`, if this voice is kept under another name too.")
+
+
 class People(BaseModel):
     people: list[Person]
 

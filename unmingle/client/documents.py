@@ -172,6 +172,7 @@ class Person(Document):
     name: str
     usable: bool
     created_at: datetime
+    warnings: list[Notice] = field(default_factory=list)
 
 
 class People(Document):
