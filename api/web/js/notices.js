@@ -24,6 +24,8 @@ const HEADINGS = [
   ["Nothing is here", "not_found"],
   ["A key is needed", "unauthorized"],
   ["Voices cannot be recognised here", "no_voice_model people_not_named other_voice_model"],
+  ["This voice cannot be kept", "not_speech too_little_speech several_voices"],
+  ["One voice has several names", "same_voice"],
   ["There is no transcript", "transcription_failed transcription_unavailable"],
   ["You were signed out", "signed_out"],
   ["Check the format", "ambiguous_format format_uncertain format_contradicted"],
