@@ -8,13 +8,14 @@ from starlette.concurrency import run_in_threadpool
 
 from api import bodies, problems
 from api.context import Owner, PersonId, Service
-from api.documents import People, Person
+from api.documents import AddedPerson, People, Person
 from api.forms import NewPerson, PersonName
 from api.uploads import Upload
 from dsp.describe.voice import voice_model
 from dsp.errors import InputError
 from dsp.limits import Limits
-from dsp.people import Voiceprint, voiceprint_of_sample, voiceprint_of_talker
+from dsp.people import Person as KnownPerson
+from dsp.people import Voiceprint, same_voice_warnings, voiceprint_of_sample, voiceprint_of_talker
 from jobs import people, queries, results
 from jobs.backend import Backend
 from jobs.errors import no_such_talker
@@ -37,7 +38,7 @@ def list_people(backend: Service, owner: Owner) -> People:
     responses=problems.documented(400, 408, 409, 413, 415, 507),
     openapi_extra=bodies.described(form="VoiceSample", json="NewPerson", required=True),
 )
-async def add_person(request: Request, response: Response, backend: Service, owner: Owner) -> Person:
+async def add_person(request: Request, response: Response, backend: Service, owner: Owner) -> AddedPerson:
     """Keep a voice, from a short sample of it or from a talker of a result. The sample itself is not kept."""
     async with bodies.received(request, backend, NewPerson.model_fields, limits=_ONE_SAMPLE) as (values, upload):
         person = await run_in_threadpool(_add, backend, owner, NewPerson.given(values), upload)
@@ -62,7 +63,7 @@ def delete_person(backend: Service, owner: Owner, person_id: PersonId) -> None:
     people.remove(backend, owner, person_id)
 
 
-def _add(backend: Backend, owner: str, fields: NewPerson, upload: Upload) -> Person:
+def _add(backend: Backend, owner: str, fields: NewPerson, upload: Upload) -> AddedPerson:
     if fields.job_id and fields.talker and not upload.inputs:
         name, voiceprint = _from_talker(
             backend, queries.get(backend.engine, owner, fields.job_id), fields.talker, upload
@@ -76,7 +77,10 @@ def _add(backend: Backend, owner: str, fields: NewPerson, upload: Upload) -> Per
         )
     if not (name := fields.name or NewPerson.given({"name": name}).name or ""):
         raise InputError("invalid_option", "name is missing; say what this person is to be called")
-    return _document(people.add(backend, owner, name, voiceprint))
+    kept = [(one.id, one.name, one.model) for one in people.listed(backend.engine, owner)]
+    others = people.with_voiceprints(backend.storage, kept, upload.folder)
+    warnings = same_voice_warnings(name, [*others, KnownPerson(name, voiceprint)])
+    return AddedPerson(**dict(_document(people.add(backend, owner, name, voiceprint))), warnings=warnings)
 
 
 def _from_talker(backend: Backend, job: Row, talker_id: str, upload: Upload) -> tuple[str, Voiceprint]:

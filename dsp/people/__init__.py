@@ -1,7 +1,7 @@
 """Talkers' names: those of known voices, and those that users gave in an earlier result."""
 
 from dsp.people.given import carried_names
-from dsp.people.naming import name_talkers
+from dsp.people.naming import name_talkers, same_voice_warnings
 from dsp.people.voiceprints import (
     Person,
     Voiceprint,
@@ -18,6 +18,7 @@ __all__ = [
     "known_voices",
     "name_talkers",
     "person_from_file",
+    "same_voice_warnings",
     "voiceprint_of_sample",
     "voiceprint_of_talker",
 ]

@@ -11,16 +11,14 @@ from dsp.describe.voice import VoiceModel, voice_model
 from dsp.errors import InputError
 from dsp.models import voice_status
 from dsp.names import quoted
+from dsp.people.screening import LEAST_ONENESS, LONGEST_SPEECH_S, Sound, oneness
 from dsp.read.mono import read_mono
 from dsp.result import Result, Talker
 from dsp.separation import BASE_RATE, Span
 from dsp.stored import StoredSignal
 
-# A voiceprint needs the first much speech, and gains nothing past the second.
-_SHORTEST_SPEECH_S, _LONGEST_SPEECH_S = 2.0, 30.0
+SHORTEST_SPEECH_S = 2.0
 _LONGEST_SAMPLE_S = 120
-# Frames this far below the loud ones are pauses.
-_FRAME_SAMPLES, _PAUSE_DB = BASE_RATE // 50, 30
 
 TRACK_WEIGHT = 0.85
 """Separation leaves its mark on every track, so any two are more alike, by this ratio, than a track and a sample."""
@@ -71,7 +69,9 @@ def known_voices(people: Sequence[Person]) -> tuple[np.ndarray, ...]:
 
 
 def voice_of(talker: Talker, track: Path) -> np.ndarray:
-    return _needed_model().embed(_without_pauses(_speech_of(talker, track)))
+    """Zeros, which are like nobody, for a track without speech: all noise is alike to the model."""
+    speech = Sound.of(_speech_of(talker, track)).speech
+    return _needed_model().embed(speech) * bool(len(speech))
 
 
 def _needed_model() -> VoiceModel:
@@ -92,27 +92,25 @@ def embeddings(people: Sequence[Person]) -> dict[str, np.ndarray]:
 
 
 def _voiceprint(model: VoiceModel, samples: np.ndarray, source: str, *, weight: float) -> Voiceprint:
-    speech = _without_pauses(samples)
-    if (seconds := len(speech) / BASE_RATE) < _SHORTEST_SPEECH_S:
+    speech, remedy = Sound.of(samples).speech, "a voice is kept from one person speaking alone, best for 10 s"
+    if samples.any() and not len(speech):
+        raise InputError("not_speech", f"{source} holds sound, but no speech; {remedy}")
+    if (seconds := len(speech) / BASE_RATE) < SHORTEST_SPEECH_S:
         raise InputError(
             "too_little_speech",
-            f"{source} has {seconds:.1f} s of speech, but a voice needs {_SHORTEST_SPEECH_S:.0f} s, and 10 s is best",
+            f"{source} has {seconds:.1f} s of speech, but a voice needs {SHORTEST_SPEECH_S:.0f} s, and 10 s is best",
         )
+    if oneness(model, speech) < LEAST_ONENESS:
+        message = f"{source} seems to hold several voices, or one in too much noise or echo; {remedy}"
+        raise InputError("several_voices", message)
     return Voiceprint(model.name, (weight * model.embed(speech)).astype("<f4").tobytes())
 
 
 def _speech_of(talker: Talker, track: Path) -> np.ndarray:
     """From the longest segments, which are the surest to be this talker's."""
-    signal, pieces, room_s = StoredSignal(track), [np.zeros(0, np.float32)], _LONGEST_SPEECH_S
+    signal, pieces, room_s = StoredSignal(track), [np.zeros(0, np.float32)], LONGEST_SPEECH_S
     for segment in sorted(talker.segments, key=lambda segment: segment.start - segment.end):
         if room_s > 0:
             pieces.append(signal.speech(Span(segment.start, min(segment.end, segment.start + room_s))))
             room_s -= segment.end - segment.start
     return np.concatenate(pieces)
-
-
-def _without_pauses(samples: np.ndarray) -> np.ndarray:
-    frames = samples[: len(samples) // _FRAME_SAMPLES * _FRAME_SAMPLES].reshape(-1, _FRAME_SAMPLES)
-    power = frames.var(axis=1, dtype=float)
-    loud = np.quantile(power[power > 0], 0.95) if power.any() else 0
-    return frames[power > loud * 10 ** (-_PAUSE_DB / 10)].ravel()[: round(_LONGEST_SPEECH_S * BASE_RATE)]

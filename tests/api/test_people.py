@@ -76,9 +76,22 @@ def test_a_voiceprint_of_another_model_names_nobody(service):
     assert "other_voice_model" in [warning["code"] for warning in job["result"]["warnings"]]
 
 
+def test_adding_a_voice_that_is_kept_already_names_the_other_person(service):
+    assert [add(service, *one).json()["warnings"] for one in [(FIRST, "Cori.flac"), (SECOND, "John.flac")]] == [[], []]
+    (warning,) = add(service, SECOND, name="Jack").json()["warnings"]
+    assert warning["code"] == "same_voice"
+    assert "as 'Jack', 'John' sound" in warning["message"]
+    other = add(service, THIRD)
+    assert other.json()["warnings"] == []
+    service.http.delete(other.headers["location"]).raise_for_status()
+
+
 def test_a_deleted_person_leaves_no_byte(service):
     created = add(service, THIRD, name="Qwyjibo")
-    assert (created.status_code, created.json().keys()) == (201, {"id", "name", "created_at", "model", "usable"})
+    assert (created.status_code, created.json().keys()) == (
+        201,
+        {"id", "name", "created_at", "model", "usable", "warnings"},
+    )
     voiceprint = (service.files / "people" / created.json()["id"] / "voiceprint").read_bytes()
     assert service.http.delete(created.headers["location"]).status_code == 204
     for path in filter(lambda path: path.is_file(), service.folder.rglob("*")):
@@ -93,6 +106,7 @@ def test_a_refusal_names_the_cause_and_keeps_nothing(service, idle_server):
         (service.http.patch(f"/v1/people/{john['id']}", json={"name": "Cori"}), "name_taken"),
         (service.http.patch(f"/v1/people/{john['id']}", json={"name": " "}), "invalid_request"),
         (service.http.post("/v1/people", json={"name": "Nobody"}), "invalid_option"),
+        (add(service, {"reference": "b-format.flac"}, name="All"), "several_voices"),
         (add(idle_server, FIRST), "no_voice_model"),
     ]:
         assert response.json()["code"] == code

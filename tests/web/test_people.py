@@ -38,3 +38,21 @@ def test_voices_are_kept_renamed_recognised_and_deleted(page, start_server, voic
     choose(page, SAMPLES / "b-format.flac")
     expect(page.get_by_role("rowheader")).to_contain_text(["Talker 1", "John", "Talker 3"])
     expect(lane(page, "John").get_by_role("link", name="Named by their voice")).to_contain_text("%")
+
+
+@pytest.mark.slow
+def test_keeping_a_voice_twice_is_told_from_a_result_and_from_a_sample(page, start_server, voice_model_file):
+    server, dialog = start_server(voice_model=voice_model_file), page.get_by_role("dialog")
+    job, sample = server.succeeded(server.submit(SAMPLES / "b-format.flac")), SAMPLES / "b-format-talker-1.flac"
+    server.http.post("/v1/people", files={"file": ("Cori.flac", sample.read_bytes())}).raise_for_status()
+    open_result(page, server, job)
+    button(page, "Keep the voice of Talker 1").click()
+    dialog.get_by_label("Name").fill("Corinna")
+    button(dialog, "Keep voice").click()
+    expect(dialog.get_by_role("note")).to_contain_text("'Cori', 'Corinna' sound the same")
+
+    button(dialog, "Show people").click()
+    button(page, "Add a person").click()
+    dialog.get_by_label("Sample").set_input_files(sample)
+    button(dialog, "Keep voice").click()
+    expect(page.get_by_role("note")).to_contain_text("'b-format-talker-1' sound the same")

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +9,16 @@ import soxr
 from dsp.errors import InputError
 from dsp.people import (
     Person,
+    Voiceprint,
     known_voices,
     name_talkers,
     person_from_file,
+    same_voice_warnings,
     voiceprint_of_sample,
     voiceprint_of_talker,
 )
 from dsp.people.naming import matches, scores
+from dsp.people.voiceprints import voice_of
 from dsp.pipeline import separate
 from dsp.result import Result
 from tests.scenes import SAMPLES, TRUTH
@@ -59,10 +63,33 @@ def test_known_people_are_named_and_a_stranger_is_not(meeting, with_voice_model)
 
     assert names(result) == [None if name == "Linda" else name for name in IN_TRIANGLE]
     assert all(talker.name_confidence > 0.9 if talker.name else not talker.name_confidence for talker in result.talkers)
+    assert not result.warnings
 
 
-def test_one_voice_under_two_names_gets_neither(meeting, with_voice_model):
-    assert names(named(meeting, [person("John"), person("Jack", "John")])) == [None] * 3
+def same_voice(result):
+    return [re.findall(r"'(\w+)'", one.message) for one in result.warnings if one.code == "same_voice"]
+
+
+@pytest.mark.parametrize("aliases", [["Jack"], ["Jack", "Jay", "Jim", "Joe"]])
+def test_one_voice_under_several_names_gets_none_and_the_result_says_why(meeting, with_voice_model, aliases):
+    result = named(meeting, [person("Cori"), person("John"), *(person(alias, "John") for alias in aliases)])
+
+    assert set(names(result)) == {"Cori", None}
+    assert same_voice(result) == [[*aliases, "John"]]
+
+
+def test_two_unlike_voiceprints_that_both_fit_a_talker_are_told_too(meeting, with_voice_model):
+    talker = stored(meeting).talkers[0]
+    voice = voice_of(talker, meeting / talker.track)
+    aside = np.roll(voice, 1) - voice * (np.roll(voice, 1) @ voice)
+    vectors = (0.8 * voice + side * aside / np.linalg.norm(aside) for side in (0.6, -0.6))
+    people = [
+        Person(name, Voiceprint(with_voice_model.name, vector.astype("<f4").tobytes()))
+        for name, vector in zip("AB", vectors, strict=True)
+    ]
+
+    assert same_voice_warnings("B", people) == []
+    assert same_voice(named(meeting, people)) == [["A", "B"]]
 
 
 def test_a_name_that_was_given_stays_and_is_not_given_twice(meeting, with_voice_model):
@@ -123,9 +150,12 @@ def test_a_sample_needs_some_speech(with_voice_model, tmp_path, speech_s):
         person_from_file(tmp_path / "short.wav")
 
 
-def test_a_talker_without_sound_stays_unnamed(with_voice_model, tmp_path):
-    written(tmp_path, result := result_of([(0, 1)], seconds=2), [np.zeros(32000)])
-    name_talkers(tmp_path, result, [person("John")])
+@pytest.mark.parametrize("level", [0, 0.1])
+def test_a_talker_without_speech_stays_unnamed_even_if_noise_was_once_kept(with_voice_model, tmp_path, level):
+    noise, other = np.random.default_rng(0).standard_normal((2, 80000))
+    kept = Voiceprint(with_voice_model.name, with_voice_model.embed(other).astype("<f4").tobytes())
+    written(tmp_path, result := result_of([(0, 5)], seconds=5), [level * noise])
+    name_talkers(tmp_path, result, [person("John"), Person("Noise", kept)])
     assert names(result) == [None]
 
 

@@ -3,6 +3,7 @@
 import { keepTalker } from "../api.js";
 import { openDialog } from "../dialog.js";
 import { fill, h, icon, iconButton } from "../dom.js";
+import { warningNotice } from "../notices.js";
 import { watch } from "../result/session.js";
 import { PEOPLE } from "../routes.js";
 import { percent } from "../words.js";
@@ -11,6 +12,15 @@ import { nameField } from "./name.js";
 const ABOUT =
   "Later recordings will name this person by themselves. A voiceprint is biometric data, so ask them first. " +
   "You can delete it under People.";
+
+function warn({ name, warnings }) {
+  openDialog({
+    title: `The voice of ${name} is kept`,
+    body: warnings.map(warningNotice),
+    confirm: "Show people",
+    action: async () => location.assign(PEOPLE),
+  });
+}
 
 /** A button that keeps the voice or, for one that is known, how sure their name is. */
 export function voiceButton(lane, canKeep) {
@@ -32,9 +42,11 @@ export function voiceButton(lane, canKeep) {
   function ask() {
     const name = nameField(lane.talker.name);
     async function keep() {
-      keptAs = (await keepTalker(name.value(), run.job.id, lane.id)).name;
+      const person = await keepTalker(name.value(), run.job.id, lane.id);
+      keptAs = person.name;
       run.typeName(lane, keptAs);
       await run.saveNames();
+      if (person.warnings.length) warn(person);
     }
     openDialog({
       title: "Keep this voice",

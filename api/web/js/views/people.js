@@ -16,8 +16,10 @@ const NOBODY = "No voice is kept yet. Add a sample, or press the person button b
 export async function peopleView({ root, signal, errors }) {
   const { available, reason } = (await persistently(loadSchema, signal, errors.show)).features.people;
   const list = h("ul.card.rows.people", { "aria-label": "People" });
-  async function refresh() {
+  const notices = h("div.slot");
+  async function refresh(added) {
     const { people } = await persistently(() => listPeople(signal), signal, errors.show);
+    fill(notices, added?.warnings?.map(warningNotice));
     fill(list, people.length ? people.map((person) => row(person, refresh)) : available && h("li.muted", NOBODY));
   }
   await refresh();
@@ -38,6 +40,7 @@ export async function peopleView({ root, signal, errors }) {
       ),
     ),
     !available && warningNotice({ code: "no_voice_model", message: reason }),
+    notices,
     list,
   );
 }
