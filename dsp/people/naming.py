@@ -20,7 +20,7 @@ _NEXT_ALIKE, _NEAR_STRANGERS_SIMILARITY = 3, 0.3
 _EVEN_SCORE, _SCORE_STEP = 0.25, 0.02
 _LEAST_CONFIDENCE = 0.99
 # Two voiceprints this alike are of one voice. `python -m benchmarks.voice_samples --fit` finds it.
-_SAME_VOICE = 0.65
+_SAME_VOICE = 0.63
 _MOST_LISTED = 10
 
 

@@ -19,7 +19,7 @@ _FRAME_SAMPLES, _PAUSE_DB, _JUDGED_FRAMES = BASE_RATE // 50, 30, 50
 _LAGS = range(3, 75)
 _SPECTRUM_FLOOR = 1e-4
 # Pieces are short enough to fall within a turn, and a voice has to fill two of them and this share to count.
-_PIECE_S, _SHORTEST_PIECE_S, _FEWEST_PIECES, _LEAST_SHARE = 1.5, 1.0, 2, 0.2
+_PIECE_S, _FEWEST_PIECES, _LEAST_SHARE = 1.5, 2, 0.2
 
 
 class Sound(NamedTuple):
@@ -67,10 +67,8 @@ def oneness(model: VoiceModel, speech: np.ndarray) -> float:
 
     It is low where people take turns, and also where they talk at once. Speech that is too short to tell gets 1.
     """
-    seconds = len(speech) / BASE_RATE
-    if seconds < 2 * _FEWEST_PIECES * _SHORTEST_PIECE_S:
+    if (count := int(len(speech) / BASE_RATE / _PIECE_S)) < 2 * _FEWEST_PIECES:
         return 1.0
-    count = max(int(seconds / _PIECE_S), 2 * _FEWEST_PIECES)
     pieces = np.array([model.embed(piece) for piece in np.array_split(speech, count)])
     pieces = pieces[np.argsort(np.linalg.svd(pieces - pieces.mean(axis=0), full_matrices=False).U[:, 0])]
     fewest = max(_FEWEST_PIECES, round(_LEAST_SHARE * count))
