@@ -29,6 +29,11 @@ def tone(hertz):
     return np.sin(2 * np.pi * np.cumsum(hertz + 0 * TIMES) / RATE)
 
 
+def siren():
+    """The speech detector alone is sure that this is speech."""
+    return sum(tone(partial * 300 * 2 ** (0.5 * np.sin(12 * TIMES))) / partial for partial in (1, 2, 3))
+
+
 def in_a_hall(speech):
     tail = np.random.default_rng(0).standard_normal(RATE) * 10 ** (-3 * TIMES[:RATE] / 0.8)
     return np.convolve(speech, np.r_[np.linalg.norm(tail), tail])
@@ -52,7 +57,7 @@ def voiceprint(request, tmp_path):
     [
         pytest.param(pink_noise, "not_speech", id="pink noise"),
         pytest.param(lambda: tone(440), "not_speech", id="a tone"),
-        pytest.param(lambda: tone(200 * 2 ** (0.5 * np.sin(12 * TIMES))), "not_speech", id="a siren"),
+        pytest.param(siren, "not_speech", id="a siren"),
         pytest.param(lambda: np.r_[voice(1), voice(2)], "several_voices", id="two in turn"),
         pytest.param(lambda: soundfile.read(SAMPLES / "triangle.flac")[0][:, 0], "several_voices", id="a meeting"),
     ],
