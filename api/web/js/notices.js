@@ -18,6 +18,8 @@ const HEADINGS = [
   ["The options do not fit", OPTION_CODES.join(" ")],
   ["The guide cannot be used", "invalid_guide guide_too_long"],
   ["Check the reference voices", "silent_reference unmatched_reference"],
+  ["This voice cannot be kept", "not_speech too_little_speech several_voices"],
+  ["One voice has several names", "same_voice"],
   ["A file has moved or changed", "file_gone"],
   ["This correction cannot be made", "invalid_edit unknown_talker"],
   ["The upload stalled", "upload_stalled"],
