@@ -30,7 +30,7 @@ def test_only_the_api_is_published_and_every_service_has_its_image_and_a_health_
     assert [(name, port["host_ip"]) for name, (port,) in published.items()] == [("api", "127.0.0.1")]
     assert [name for name, service in services.items() if "healthcheck" not in service] == ["migrate"]
     assert (services["migrate"]["build"]["context"], (ROOT / "Dockerfile").is_file()) == (str(tmp_path), True)
-    assert {services[name]["image"] for name in ("api", "worker", "sweeper")} == {services["migrate"]["image"]}
+    assert {services[name]["image"] for name in ("migrate", "api", "worker", "sweeper")} == {"unmingle:local"}
 
 
 @pytest.mark.parametrize("missing", SECRETS)
