@@ -93,12 +93,18 @@ class Lane:
         return gone
 
     def spoken_parts(self) -> list[LanePart]:
-        """Once all the speech that bore the name has been moved away, the name is meant for what is left."""
-        spoken = [part for part in self.parts.values() if part.segments]
+        return [part for part in self.parts.values() if part.segments]
+
+    def settle_name(self) -> None:
+        """Once all the speech that bore the name has been moved away, it is meant for the rest, unless that has one."""
+        named = [part for part in self.spoken_parts() if part.name]
         bore_it = any(part.name and part.name == self.name for part in self.parts.values())
-        if bore_it and self.name_confidence is None and not any(part.name for part in spoken):
-            rename_parts(spoken, self.name)
-        return spoken
+        if not bore_it or any(part.name == self.name for part in named):
+            return
+        if named:
+            self.name, self.name_confidence = named[0].name, named[0].name_confidence
+        elif self.name_confidence is None:
+            rename_parts(self.spoken_parts(), self.name)
 
 
 class _Residual(Lane):
@@ -134,6 +140,7 @@ class Timeline:
                 raise InputError(error.code, f"edit {number}: {error.message}") from None
         # Only now, so that a later edit can still give speech to a talker whom an earlier one emptied.
         for talker, lane in list(timeline.talkers.items()):
+            lane.settle_name()
             if not lane.segments and lane.shares != [whole(talker)]:
                 timeline._discard(talker)
         return timeline

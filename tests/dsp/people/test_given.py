@@ -91,6 +91,15 @@ def test_a_rerun_that_undoes_edits_gives_each_name_to_the_speech_that_had_it(nam
     assert rerun(edited(result_of(LITTLE, MUCH, CLEO, names=names), *calls), LITTLE, MUCH, CLEO) == expected
 
 
+@pytest.mark.parametrize(
+    "calls", [[[MERGE, move("talker-1", "new", 0, 3)]], [[MERGE], [move("talker-1", "new", 0, 3)]]]
+)
+def test_a_merged_talker_who_loses_one_name_s_speech_bears_the_other(calls):
+    earlier = edited(result_of(LITTLE, MUCH, names=["Anna", "Ben"]), *calls)
+    assert earlier.talkers[0].name == "Ben"
+    assert rerun(earlier, LITTLE, MUCH) == [None, "Ben"]
+
+
 @pytest.mark.parametrize(("names", "expected"), [(["Anna"], "Anna"), ([None, "Ben"], "Ben"), (["Anna", "Ben"], None)])
 def test_a_rerun_that_agrees_with_a_merge_keeps_the_name_unless_there_were_two(names, expected):
     earlier = edited(result_of(LITTLE, MUCH, CLEO, names=names), [MERGE])
