@@ -50,6 +50,8 @@ class Contents:
     sound: range | None = None
     unfinished: bool = False
     missing_bytes: int = 0
+    unclaimed: range = range(0)
+    """The bytes after those that the header accounts for, unless they are few or start with another header."""
 
 
 def dialect_of(head: bytes) -> Dialect | None:
@@ -72,6 +74,8 @@ def read_contents(file: BinaryIO, dialect: Dialect, extent: range) -> Contents:
         if contents.sound is not None and walker.starts_a_file(position):
             break
         if not (header := walker.header(position)):
+            if extent.stop - position >= _SLACK_BYTES:
+                contents.unclaimed = range(position, extent.stop)
             break
         name, start, size = header
         if name in (b"data", b"SSND") and contents.sound is None:
@@ -80,6 +84,8 @@ def read_contents(file: BinaryIO, dialect: Dialect, extent: range) -> Contents:
             stated, (size, contents.unfinished) = size, walker.true_size(start, size)
             contents.missing_bytes = 0 if contents.unfinished else stated - size
             contents.sound = range(start, start + size)
+            if 0 < stated < size:
+                contents.unclaimed = contents.sound[stated:]
         elif name in _DESCRIBING:
             contents.chunks.setdefault(name, walker.read(start, min(size, _MOST_METADATA_BYTES)))
         position = walker.following(start, size)

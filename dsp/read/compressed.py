@@ -2,10 +2,10 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -23,10 +23,16 @@ from dsp.read.speaker_order import recorded_order
 # With these demuxers and a file object, no playlist can make FFmpeg open other files or addresses.
 _DEMUXERS = "flac,ogg,wv,tta,ape,mp3,aac,amr,wav,w64,aiff,caf,au,nistsphere,mov,matroska,mpegts,avi,asf"
 _KNOWN_START = re.compile(rb"fLaC|OggS|wvpk|RIFF|riff|FORM|caff|\x1a\x45\xdf\xa3|....(ftyp|moov|mdat)", re.DOTALL)
+# Otherwise a damaged packet would be played as a burst of noise.
+_STRICT = {"err_detect": "crccheck+explode"}
 # Each try skips some of a ruined stretch: 64 KB in Ogg.
 _MOST_TRIES = 1000
 # The streams of one recording end closer together than this.
 _UNEVEN_END_S = 1
+# These have no header to be found by, but any part of one opens as a file.
+_HEADERLESS = ("mp3", "aac", "mpegts")
+# Other bytes pass for a packet now and then, but not for so many in a row.
+_PACKETS_TRIED, _PACKETS_IN_A_ROW = 100, 20
 
 
 class _Slice(io.RawIOBase):
@@ -73,11 +79,11 @@ def open_compressed(path: Path, name: str, extent: range) -> AudioFile:
 
 
 @contextmanager
-def _sound_stream(path: Path, name: str, extent: range) -> Iterator[Any]:
+def _sound_stream(path: Path, name: str, extent: range, demuxers: str = _DEMUXERS) -> Iterator[Any]:
     """The stream with the most channels: cameras put a stereo mix beside the ambisonic one."""
     with path.open("rb") as file:
         try:
-            container = av.open(_Slice(file, extent), "r", options={"format_whitelist": _DEMUXERS})
+            container = av.open(_Slice(file, extent), "r", options={"format_whitelist": demuxers})
         except (av.FFmpegError, OSError):
             if _KNOWN_START.match(_Slice(file, extent).read(8)):
                 cause = "its header or index is missing or unreadable, as when a recording was never stopped"
@@ -88,10 +94,13 @@ def _sound_stream(path: Path, name: str, extent: range) -> Iterator[Any]:
                 "is raw PCM, give it a header, such as with: ffmpeg -f s16le -ar 16000 -ac 4 -i take.raw take.wav",
             ) from None
         with container:
-            streams = [stream for stream in container.streams.audio if stream.codec_context]
-            if not streams:
+            if not (streams := _decodable(container)):
                 raise InputError("not_audio", f"{quoted(name)} holds no audio that can be decoded; export it as WAV")
             yield max(streams, key=lambda stream: stream.codec_context.layout.nb_channels)
+
+
+def _decodable(container: Any) -> list[Any]:
+    return [stream for stream in container.streams.audio if stream.codec_context]
 
 
 def _blocks(
@@ -99,8 +108,7 @@ def _blocks(
 ) -> Blocks:
     with _sound_stream(path, name, extent) as stream:
         clock, codec = Clock(stream, follows=extent.start > 0), stream.codec_context
-        # Otherwise a damaged packet would be played as a burst of noise.
-        codec.options = {"err_detect": "crccheck+explode"}
+        codec.options = dict(_STRICT)
         if codec.name == "alac":
             codec.options["flags2"] = "skip_manual"  # Its last packet is short already, and would be trimmed again.
 
@@ -115,18 +123,41 @@ def _blocks(
                 yield from silence(len(filled := gap), channels)
             for block in _interleaved(frames, channels, name):
                 yield block.take(order, axis=1) if order else block
-        if stream.container.format.name == "mpegts" and _sound_goes_on(path, name, extent[clock.last_byte + 1 :]):
-            raise damaged(name, "its audio stream or codec changes part-way, as when unlike files are joined")
+        rest, kinds = extent[clock.last_byte + 1 :], _foreign_kinds(stream.container)
+        # Its start may still hold the first file's index, or its list of streams.
+        for part in (rest, rest[len(rest) // 2 :]):
+            refuse_headerless(path, name, part, kinds)
         losses += clock.losses()
 
 
-def _sound_goes_on(path: Path, name: str, rest: range) -> bool:
-    """MPEG-TS has no header to find a joined file by, but any part of it opens as a file."""
-    # Its start may still hold the first file's list of streams.
-    for part in (rest, rest[len(rest) // 2 :]):
-        with suppress(InputError), _sound_stream(path, name, part) as stream:
-            if any((one.duration or 0) * one.time_base > _UNEVEN_END_S for one in stream.container.streams.audio):
-                return True
+def _foreign_kinds(container: Any) -> list[str]:
+    """Most containers store MP3 frames just as a file of their own does."""
+    has_mp3 = any(one.codec_context.name.startswith("mp") for one in _decodable(container))
+    return [kind for kind in _HEADERLESS if not (kind == "mp3" and has_mp3 and container.format.name != "mpegts")]
+
+
+def refuse_headerless(path: Path, name: str, rest: range, kinds: Sequence[str] = _HEADERLESS) -> None:
+    """If the bytes after a file's sound hold more, in one of these `kinds` of file."""
+    goes_on = False
+    with suppress(InputError, av.FFmpegError, OSError), _sound_stream(path, name, rest, ",".join(kinds)) as stream:
+        lasts = any((one.duration or 0) * one.time_base > _UNEVEN_END_S for one in stream.container.streams.audio)
+        goes_on = lasts and (stream.container.format.name == "mpegts" or _decodes_steadily(stream))
+    if goes_on:
+        raise damaged(name, "its audio stream or codec changes part-way, as when unlike files are joined")
+
+
+def _decodes_steadily(stream: Any) -> bool:
+    """Only packets that differ count: PCM that repeats itself may be one good packet over and over."""
+    stream.codec_context.options = dict(_STRICT)
+    run = set[bytes]()
+    for packet in islice(stream.container.demux(stream), _PACKETS_TRIED):
+        try:
+            packet.decode()
+            run.add(bytes(packet))
+        except av.FFmpegError:
+            run.clear()
+        if len(run) >= _PACKETS_IN_A_ROW:
+            return True
     return False
 
 

@@ -45,8 +45,12 @@ def _opened(path: Path, name: str, extent: range) -> AudioFile:
         dialect = dialect_of(file.read(HEAD_BYTES))
         contents = read_contents(file, dialect, extent) if dialect else None
     if dialect and contents and (pcm := open_pcm(path, name, dialect, contents)):
+        if contents.unclaimed:
+            from dsp.read.compressed import refuse_headerless
+
+            refuse_headerless(path, name, contents.unclaimed)
         return pcm
-    # Imported here because most jobs are WAV, and loading FFmpeg would slow them.
+    # Imported only where needed, because most jobs are WAV, and loading FFmpeg would slow them.
     from dsp.read.compressed import open_compressed
 
     opened = open_compressed(path, name, extent)

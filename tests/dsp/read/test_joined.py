@@ -93,6 +93,51 @@ def test_joined_files_may_be_of_different_kinds(tmp_path, kinds):
     np.testing.assert_allclose(samples, np.c_[FIRST, SECOND], atol=1e-4)
 
 
+def long_mp3():
+    return encoded_by_ffmpeg(SECOND[:2], "mp3", "libmp3lame", "stereo")
+
+
+HEADERLESS = {
+    "MP3": long_mp3,
+    "MP3 without a tag": lambda: (mp3 := long_mp3())[mp3.index(b"\xff") :],
+    "AAC": partial(ENCODERS["AAC"], SECOND),
+    "MPEG-TS": partial(ENCODERS["MPEG-TS"], SECOND),
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "other"),
+    [
+        (kind, other)
+        for kind in ("WAV", "AIFF", "µ-law WAV", "FLAC", "Vorbis", "MP4", "FLAC in Matroska", "WavPack", "MP3", "AAC")
+        for other in HEADERLESS
+        if not other.startswith(kind)
+    ],
+)
+@pytest.mark.parametrize("last", ["", "FLAC"])
+def test_a_file_without_a_header_is_refused_after_another_kind(tmp_path, kind, other, last):
+    first = long_mp3() if kind == "MP3" else ENCODERS[kind](FIRST)
+    with pytest.raises(InputError, match="unlike files are joined"):
+        read(tmp_path, first + HEADERLESS[other]() + (ENCODERS[last](FIRST) if last else b""))
+
+
+def test_a_longer_mp3_stream_in_the_same_file_is_not_taken_for_a_joined_one(tmp_path):
+    buffer = io.BytesIO()
+    with av.open(buffer, "w", format="mov") as output:
+        streams = output.add_stream("pcm_s16le", 16000, layout="4.0"), output.add_stream("libmp3lame", 16000)
+        for stream, samples, layout in zip(streams, (FIRST, np.tile(SECOND[:2], 4)), ("4.0", "stereo"), strict=True):
+            frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples, np.float32), "fltp", layout)
+            frame.rate, frame.pts = 16000, 0
+            output.mux([*stream.encode(frame), *stream.encode(None)])
+    np.testing.assert_allclose(read(tmp_path, buffer.getvalue())[0], FIRST, atol=1e-4)
+
+
+def test_offsets_that_look_like_mp3_frames_after_a_stale_header_are_sound(tmp_path):
+    offsets = np.tile(np.int32([[-54547], [-19921], [-33430], [-27335], [-2381], [-1768]]), 48_000)
+    samples, _ = read(tmp_path, with_data_size(encoded(offsets, subtype="PCM_32"), 7200))
+    assert samples.shape == offsets.shape
+
+
 def test_joined_wma_files_lose_nothing_to_the_decoder_s_delay(tmp_path):
     wma = encoded_by_ffmpeg(FIRST[:1], "asf", "wmav2", "mono", b=32000)
     samples, warnings = read(tmp_path, 2 * wma)
