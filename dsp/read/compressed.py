@@ -25,6 +25,8 @@ _DEMUXERS = "flac,ogg,wv,tta,ape,mp3,aac,amr,wav,w64,aiff,caf,au,nistsphere,mov,
 _KNOWN_START = re.compile(rb"fLaC|OggS|wvpk|RIFF|riff|FORM|caff|\x1a\x45\xdf\xa3|....(ftyp|moov|mdat)", re.DOTALL)
 # Otherwise a damaged packet would be played as a burst of noise.
 _STRICT = {"err_detect": "crccheck+explode"}
+# The start of the File Properties object. A cover picture may come before it.
+_ASF_FILE_SIZE, _ASF_HEADER_BYTES = re.compile(rb"\xa1\xdc\xab\x8c\x47\xa9\xcf\x11.{32}(.{8})", re.DOTALL), 2**22
 # Each try skips some of a ruined stretch: 64 KB in Ogg.
 _MOST_TRIES = 1000
 # The streams of one recording end closer together than this.
@@ -127,7 +129,16 @@ def _blocks(
         # Its start may still hold the first file's index, or its list of streams.
         for part in (rest, rest[len(rest) // 2 :]):
             refuse_headerless(path, name, part, kinds)
+        if stream.container.format.name == "asf":
+            clock.broke_off |= len(extent) < _stated_asf_size(path, extent)
         losses += clock.losses()
+
+
+def _stated_asf_size(path: Path, extent: range) -> int:
+    """Only this shows that its end is missing. It is 0 in a live stream."""
+    with path.open("rb") as file:
+        found = _ASF_FILE_SIZE.search(_Slice(file, extent).read(_ASF_HEADER_BYTES))
+    return int.from_bytes(found[1], "little") if found else 0
 
 
 def _foreign_kinds(container: Any) -> list[str]:

@@ -144,6 +144,11 @@ def test_joined_wma_files_lose_nothing_to_the_decoder_s_delay(tmp_path):
     assert (samples.shape[1] // FIRST.shape[1], warnings) == (2, [])
 
 
+def test_an_asf_file_that_lacks_its_end_is_warned_of(tmp_path):
+    asf = ENCODERS["ASF"](SECOND)
+    assert read(tmp_path, asf[: len(asf) // 2])[1] == read(tmp_path, encoded(SECOND)[:-50_001])[1] != []
+
+
 def test_a_file_that_lacks_its_end_does_not_move_the_next(tmp_path):
     samples, warnings = read(tmp_path, encoded(FIRST)[:-50_001] + encoded(SECOND))
     assert warnings == ["damaged_input"]
