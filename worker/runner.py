@@ -85,7 +85,7 @@ class Runner:
         while not closed.wait(pause) and not self._stop.has_come():
             pause = _SIDE_LANE_POLL_SECONDS
             try:
-                among = _OVERLOOKED | {"crashed_here": self._crashed_here.copy()}
+                among: dict[str, Any] = _OVERLOOKED | {"crashed_here": self._crashed_here.copy()}
                 waiting = attempts.next_in_turn(self._backend.engine, **among)
                 if waiting or _is_worth_warming_ahead(long_seconds, time.monotonic() - opened_at):
                     self._side.ensure_warm()
