@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain, groupby, islice
@@ -29,7 +29,7 @@ _STRICT = {"err_detect": "crccheck+explode"}
 _ASF_FILE_SIZE, _ASF_HEADER_BYTES = re.compile(rb"\xa1\xdc\xab\x8c\x47\xa9\xcf\x11.{32}(.{8})", re.DOTALL), 2**22
 # Each try skips some of a ruined stretch: 64 KB in Ogg.
 _MOST_TRIES = 1000
-# The streams of one recording end closer together than this.
+# Less sound than this after a file's own is a scrap, and no other file.
 _UNEVEN_END_S = 1
 # These have no header to be found by, but any part of one opens as a file.
 _HEADERLESS = ("mp3", "aac", "mpegts")
@@ -126,9 +126,11 @@ def _blocks(
             for block in _interleaved(frames, channels, name):
                 yield block.take(order, axis=1) if order else block
         rest, kinds = extent[clock.last_byte + 1 :], _foreign_kinds(stream.container)
+        is_transport = stream.container.format.name == "mpegts"
+        beside = _carried_in(path, name, extent[: clock.last_byte]) - {stream.id} if is_transport else ()
         # Its start may still hold the first file's index, or its list of streams.
         for part in (rest, rest[len(rest) // 2 :]):
-            refuse_headerless(path, name, part, kinds)
+            refuse_headerless(path, name, part, kinds, beside)
         if stream.container.format.name == "asf":
             clock.broke_off |= len(extent) < _stated_asf_size(path, extent)
         losses += clock.losses()
@@ -147,12 +149,22 @@ def _foreign_kinds(container: Any) -> list[str]:
     return [kind for kind in _HEADERLESS if not (kind == "mp3" and has_mp3 and container.format.name != "mpegts")]
 
 
-def refuse_headerless(path: Path, name: str, rest: range, kinds: Sequence[str] = _HEADERLESS) -> None:
-    """If the bytes after a file's sound hold more, in one of these `kinds` of file."""
+def _carried_in(path: Path, name: str, part: range) -> set[int]:
+    """The ids of the audio streams in a part of an MPEG-TS. One that is only listed has no channels."""
+    with suppress(InputError, av.FFmpegError, OSError), _sound_stream(path, name, part, "mpegts") as stream:
+        return {one.id for one in _decodable(stream.container) if one.codec_context.layout.nb_channels}
+    return set()
+
+
+def refuse_headerless(
+    path: Path, name: str, rest: range, kinds: Sequence[str] = _HEADERLESS, beside: Collection[int] = ()
+) -> None:
+    """If the bytes after a file's sound hold more, in one of these `kinds` of file. Streams `beside` it may go on."""
     goes_on = False
     with suppress(InputError, av.FFmpegError, OSError), _sound_stream(path, name, rest, ",".join(kinds)) as stream:
-        lasts = any((one.duration or 0) * one.time_base > _UNEVEN_END_S for one in stream.container.streams.audio)
-        goes_on = lasts and (stream.container.format.name == "mpegts" or _decodes_steadily(stream))
+        if any((one.duration or 0) * one.time_base > _UNEVEN_END_S for one in stream.container.streams.audio):
+            is_transport = stream.container.format.name == "mpegts"
+            goes_on = not _carried_in(path, name, rest).issubset(beside) if is_transport else _decodes_steadily(stream)
     if goes_on:
         raise damaged(name, "its audio stream or codec changes part-way, as when unlike files are joined")
 

@@ -177,6 +177,32 @@ def test_a_transport_stream_that_goes_on_in_another_stream_is_refused(tmp_path):
         read(tmp_path, stamped("mpegts", "aac", 0) + stamped("mpegts", "aac", 0, mpegts_start_pid="512"))
 
 
+def test_a_transport_stream_that_goes_on_in_another_codec_is_refused(tmp_path):
+    with pytest.raises(InputError, match="unlike files are joined"):
+        read(tmp_path, stamped("mpegts", "aac", 0) + encoded_by_ffmpeg(SECOND[:2], "mpegts", "mp2", "stereo"))
+
+
+@pytest.mark.parametrize("longer", ["mpeg4", "aac", "mp2"])
+def test_another_stream_may_outlast_the_sound_of_a_transport_stream(tmp_path, longer):
+    def packets(stream, samples, layout):
+        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples, np.float32), "fltp", layout)
+        frame.rate, frame.pts = 16000, 0
+        return [*stream.encode(frame), *stream.encode(None)]
+
+    buffer = io.BytesIO()
+    # By default FFmpeg would hold the sound's last packet back until the file's end.
+    with av.open(buffer, "w", format="mpegts", options={"pes_payload_size": "0"}) as output:
+        sound = packets(output.add_stream("aac", 16000, layout="4.0"), SECOND, "4.0")
+        if longer == "mpeg4":
+            film, picture = output.add_stream(longer, 5), av.VideoFrame.from_ndarray(np.zeros((48, 64, 3), np.uint8))
+            other = [packet for frame in [picture] * 30 + [None] for packet in film.encode(frame)]
+        else:
+            other = packets(output.add_stream(longer, 16000), np.tile(SECOND[:2], 4), "stereo")
+        output.mux(sorted(sound + other, key=lambda packet: packet.dts * packet.time_base))
+    samples, warnings = read(tmp_path, buffer.getvalue())
+    assert (samples.shape[1] // SECOND.shape[1], warnings) == (1, [])
+
+
 def test_a_header_is_found_once_wherever_the_search_is_cut(tmp_path):
     mp4 = ENCODERS["MP4"](FIRST)
     for start in range(2**18 - 12, 2**18 + 3):
