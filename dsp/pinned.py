@@ -8,11 +8,14 @@ import functools
 import glob
 import hashlib
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from huggingface_hub import constants as hub
 
@@ -76,7 +79,9 @@ class PinnedFile:
             started = time.monotonic()
             try:
                 rest = {"Range": f"bytes={had}-"} if had else {}
-                with session.stream("GET", url, headers=headers | rest, timeout=_SILENCE_S) as answer:
+                request = session.build_request("GET", url, headers=headers | rest, timeout=_SILENCE_S)
+                # The hub redirects to a second server. Whoever insists waits as long as the client does.
+                with closing(_answer(session, request, 2 * _SILENCE_S if pause else None)) as answer:
                     if answer.is_error:
                         raise ConnectionError(f"the hub answered {answer.status_code}")
                     if answer.status_code != 206:
@@ -99,6 +104,23 @@ class PinnedFile:
             due = min(due + len(chunk) / _SLOWEST_BYTES_PER_S, time.monotonic() + _SILENCE_S)
             if time.monotonic() > due:
                 raise TimeoutError("the download stalled")
+
+
+def _answer(session: Any, request: Any, within_s: float | None) -> Any:
+    """In a thread: the client's time-out covers no name look-up, and may start anew for each of a host's addresses."""
+    answer: Future[Any] = Future()
+
+    def ask() -> None:
+        try:
+            answer.set_result(session.send(request, stream=True))
+        except Exception as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=ask, daemon=True).start()
+    if not wait([answer], within_s).done:
+        answer.add_done_callback(lambda late: late.exception() or late.result().close())
+        raise TimeoutError("the hub did not answer in time")
+    return answer.result()
 
 
 def _cache_folder(repository: str) -> Path:

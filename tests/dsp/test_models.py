@@ -2,6 +2,8 @@
 
 import hashlib
 import random
+import socket
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -35,6 +37,7 @@ def hub(monkeypatch, tmp_path):
         template = hub.url + "/{repo_id}/resolve/{revision}/{filename}"
         monkeypatch.setattr(constants, "ENDPOINT", hub.url)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", constants.DEFAULT_ETAG_TIMEOUT)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
         yield hub
 
@@ -102,6 +105,21 @@ def test_a_download_that_gets_no_further_is_given_up_and_later_resumed(hub, monk
     hub.piece, hub.then, hub.ranges = None, "cut", True
     hub.fetch(insist=True)
     assert voice_model_file().read_bytes() == WEIGHTS
+
+
+def test_a_name_look_up_that_gets_no_answer_is_given_up(hub, monkeypatch):
+    over, ended = threading.Event(), threading.Event()
+
+    def silent(*_, **__):
+        over.wait(5)
+        ended.set()
+        raise socket.gaierror
+
+    monkeypatch.setattr(pinned, "_SILENCE_S", 0.1)
+    monkeypatch.setattr(socket, "getaddrinfo", silent)
+    hub.fetch()
+    assert not ended.is_set() and "did not answer" in hub.said[-1]
+    over.set()
 
 
 def test_a_failure_leaves_the_hub_alone_for_an_hour_for_each_second_that_it_cost(hub, skip_ahead):
