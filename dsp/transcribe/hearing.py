@@ -98,8 +98,10 @@ class _Hearing:
         try:
             heard = dict(zip(sounds, self._heard(list(sounds.values()), language), strict=True))
         except Exception as error:  # Whatever its libraries raise.
+            if len(windows) > 1:  # Only by itself does each show whether it is to blame.
+                return [said for one in windows for said in self.said([one], language)]
             self._failures.append(cause_of(error))
-            return [Said({}, failure=cause_of(error))] * len(windows)
+            return [Said({}, failure=cause_of(error))]
         return [self._completed(window, heard.get(window, Heard([], None)), language) for window in windows]
 
     def _heard(self, sounds: Sequence[np.ndarray], language: str | None) -> list[Heard]:
