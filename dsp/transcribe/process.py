@@ -116,9 +116,12 @@ def _idle_process() -> _Process | None:
     return None
 
 
-def _surroundings() -> tuple[dict[str, str], tuple[int, int]]:
+def _surroundings() -> tuple[dict[str, str], tuple[int, int] | None]:
     """What a process takes over at its start: the settings, and the folder that paths are relative to."""
-    folder = Path().stat()
+    try:
+        folder = Path().stat()
+    except PermissionError:  # As after `sudo -u`. No relative path leads anywhere then.
+        return dict(os.environ), None
     return dict(os.environ), (folder.st_dev, folder.st_ino)
 
 

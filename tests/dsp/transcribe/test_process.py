@@ -125,6 +125,14 @@ def test_one_process_serves_job_after_job_from_any_thread_until_the_settings_cha
     assert endpoint.requests[-1]["key"] == "Bearer another" and not is_alive(first)
 
 
+def test_the_working_folder_may_be_one_that_the_user_cannot_enter(endpoint, tmp_path, monkeypatch):
+    def refuse():
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr(process, "Path", lambda: SimpleNamespace(stat=refuse))  # Real modes would not bind root.
+    assert_said(heard(tmp_path, [5]), "talker-1", [5])
+
+
 def test_an_idle_process_ends_and_the_next_job_starts_another(endpoint, tmp_path, monkeypatch):
     monkeypatch.setattr(process, "_IDLE_S", 0.1)
     heard(tmp_path, [5])
