@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 import soundfile
 
+# Before the hub's client reads it. A machine may set years here, which overflow the system's wait.
+os.environ["HF_HUB_ETAG_TIMEOUT"] = "300"
+
 from tests.models import voice_model_file, with_voice_model  # noqa: F401
 from tests.support.deployments import MODELS, ROOT, Embedded
 from tests.support.programs import S3, Postgres, Redis

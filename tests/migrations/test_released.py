@@ -211,15 +211,17 @@ with Client(url, key) as client:
 
 
 def test_its_client_works_and_ours_resumes_its_folders(release, keyed_server, tiny_recording, tmp_path):
+    key = keyed_server.new_key(tmp_path.name)  # Each release has its own batches.
+
     def run(*command):
-        env = os.environ | {"UNMINGLE_SERVER": keyed_server.url, "UNMINGLE_API_KEY": keyed_server.key}
+        env = os.environ | {"UNMINGLE_SERVER": keyed_server.url, "UNMINGLE_API_KEY": key}
         done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
 
     def results():
         return {path: path.read_bytes() for path in tmp_path.glob("many/**/[!.]*.*")}
 
-    run(*release, "-c", CLIENT, keyed_server.url, keyed_server.key, tiny_recording)
+    run(*release, "-c", CLIENT, keyed_server.url, key, tiny_recording)
     assert (tmp_path / "one/talker-1.wav").is_file()
 
     submit = "submit", tiny_recording, "--out", "many", "--method", "shujau", "--batch", "released folder"
@@ -228,4 +230,5 @@ def test_its_client_works_and_ours_resumes_its_folders(release, keyed_server, ti
     next(path for path in before if path.name == "talker-1.wav").unlink()
     run(*UNMINGLE, *submit)
     assert results() == before
-    assert keyed_server.http.get("/v1/batches/released folder").json()["total"] == 1
+    batch = keyed_server.http.get("/v1/batches/released folder", headers={"Authorization": f"Bearer {key}"})
+    assert batch.json()["total"] == 1
