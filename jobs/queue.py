@@ -1,7 +1,7 @@
 """The Celery queue. A message only says that a job waits; the worker asks the database whose turn it is.
 
-So a duplicate message is harmless, and any later message makes up for a lost one. Without a broker there are no
-messages, and workers watch the database.
+So a duplicate message is harmless, and a lost one costs a second or two, after which a worker looks for itself. Without
+a broker there are no messages, and workers watch the database.
 """
 
 import logging
@@ -50,17 +50,18 @@ class Queue:
             task_publish_retry=False,
             worker_disable_prefetch=True,
             worker_enable_remote_control=False,
-            worker_prefetch_multiplier=1,
+            # No limit on unacknowledged messages, or one acknowledgement lost in an outage would end all listening.
+            worker_prefetch_multiplier=0,
         )
         return app
 
     def announce(self) -> None:
-        """Wake a worker. If the broker is down, the sweeper does so once it is back."""
+        """Wake a worker. If the broker is down, one soon finds the job by itself."""
         try:
             if self.has_broker:
                 self.celery.send_task(TASK)
         except Exception as error:
-            log.warning("the broker took no message; the job waits for it to come back: %s", error)
+            log.warning("the broker took no message; the job starts a moment later: %s", error)
 
     def length(self) -> int:
         """Raises if the broker is out of reach."""

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from celery.worker import state
 
 from dsp.models import keep_fetching_voice_model
-from jobs import presence
+from jobs import attempts, presence
 from jobs.backend import Backend
 from jobs.database import Changes
 from jobs.queue import TASK
@@ -17,6 +17,8 @@ from jobs.scratch import clear_abandoned
 from worker.periodic import repeat
 from worker.runner import Runner
 from worker.stopping import Stopping, StopSignal
+
+_OVERLOOKED_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +48,7 @@ def work(backend: Backend) -> None:
         runner.warm_up()
         _wait_for_model(model_tried, stop)
         if backend.queue.has_broker:
-            _follow_broker(backend, runner, report_ready)
+            _follow_broker(backend, runner, report_ready, stop)
         else:
             report_ready()
             _watch_database(backend, runner, stop)
@@ -73,14 +75,20 @@ def _watch_database(backend: Backend, runner: Runner, stop: StopSignal) -> None:
         repeat("taking jobs", take_waiting_jobs, 0, stop).join()
 
 
-def _follow_broker(backend: Backend, runner: Runner, report_ready: Callable[[], None]) -> None:
+def _follow_broker(backend: Backend, runner: Runner, report_ready: Callable[[], None], stop: StopSignal) -> None:
     celery = backend.queue.celery
 
-    # Acknowledged on receipt: leases and the sweeper are the only retry, since the broker's would run a job twice.
+    def take_overlooked_jobs() -> None:
+        """The broker may be down or have lost the message, or Celery may have stopped listening."""
+        if attempts.next_in_turn(backend.engine, waited_seconds=_OVERLOOKED_SECONDS):
+            runner.drain()
+
+    # Never acknowledged late: leases and the sweeper are the only retry, since the broker's would run a job twice.
     @celery.task(name=TASK, shared=False)
     def take_waiting_jobs() -> None:
         runner.drain()
 
+    looking = repeat("looking for overlooked jobs", take_overlooked_jobs, _OVERLOOKED_SECONDS, stop)
     celery.set_current()
     celery.WorkController(
         pool_cls="solo",
@@ -90,6 +98,8 @@ def _follow_broker(backend: Backend, runner: Runner, report_ready: Callable[[], 
         without_heartbeat=True,
         ready_callback=lambda _: report_ready(),
     ).start()
+    if stop.has_come():
+        looking.join()  # It may be handing a job back.
 
 
 def _end_celerys_loop() -> None:

@@ -13,6 +13,7 @@ from sqlalchemy import Row
 from dsp.threads import has_room_for_a_short_job
 from jobs import attempts
 from jobs.backend import Backend
+from jobs.database import is_outage
 from jobs.errors import Fault
 from worker import attempt
 from worker.child_process import ChildProcess
@@ -34,6 +35,7 @@ class Runner:
         self._main = ChildProcess(backend.storage.scratch, stop)
         self._side = ChildProcess(backend.storage.scratch, stop)
         self._crashed_here: deque[str] = deque(maxlen=_CRASHES_KEPT)
+        self._draining = threading.Lock()
         self.cannot_warm_up = False
 
     def warm_up(self) -> None:
@@ -51,7 +53,7 @@ class Runner:
         raise Stopping
 
     def drain(self) -> None:
-        with suppress(Stopping):
+        with self._draining, suppress(Stopping):
             while True:
                 self.warm_up()
                 if not (job := attempts.claim(self._backend, crashed_here=self._crashed_here)):
@@ -94,8 +96,9 @@ class Runner:
                     pause = 0
             except Stopping:
                 return
-            except Exception:
-                log.exception("the side lane met a fault")
+            except Exception as error:
+                if not is_outage(error):  # The long job logs that.
+                    log.exception("the side lane met a fault")
                 pause = 2
 
 

@@ -38,19 +38,11 @@ class _LeaseWatch:
         self._last_seen = now
 
 
-def _announce_forgotten(backend: Backend) -> None:
-    """A job waits and no message does: the broker lost it, or never got it."""
-    if attempts.next_in_turn(backend.engine, waited_seconds=_TICK_SECONDS) and not backend.queue.length():
-        backend.queue.announce()
-
-
 def sweep(backend: Backend) -> None:
     """Returns after a stop signal."""
     stop = StopSignal()
     slow = backend.settings.lease_seconds / 4
     repeat("watching leases", _LeaseWatch(backend), _TICK_SECONDS, stop)
-    if backend.queue.has_broker:
-        repeat("announcing waiting jobs", lambda: _announce_forgotten(backend), _TICK_SECONDS, stop)
     repeat("sending webhooks", Sender(backend).send_due, _TICK_SECONDS, stop)
     repeat("removing loose files", lambda: folders.sweep(backend), slow, stop)
     repeat("clearing scratch", lambda: clear_abandoned(backend.storage.scratch), slow, stop)

@@ -246,7 +246,20 @@ def test_redis_out_of_reach(deployment, trial, redis, fault):
     with stopped(redis) if fault == "stopped" else frozen(deployment, [psutil.Process(redis.process.pid)]):
         job_id = trial.submit()
         assert "broker" in deployment.http.get("/readyz").json()["detail"]
-    trial.ends_well(job_id, attempt=1, failures=0)
+        trial.ends_well(job_id, attempt=1, failures=0)
+
+
+@scaled
+def test_a_worker_listens_again_after_a_job_that_ended_while_redis_was_away(deployment, trial, redis):
+    def is_heard():
+        deployment.backend.queue.announce()
+        return eventually(lambda: deployment.backend.queue.length() == 0, 120)
+
+    is_heard()
+    with trial.running_job() as (job_id, child), stopped(redis):
+        child.resume()
+        trial.ends_well(job_id, attempt=1, failures=0)
+    assert is_heard()
 
 
 @scaled
