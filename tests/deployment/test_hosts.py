@@ -130,18 +130,19 @@ def test_a_server_that_vanishes_while_it_owes_an_answer(stack, long_recording, e
     assert ends_well(stack.submit(long_recording)) == 1
 
 
-def test_a_worker_with_too_little_memory_leaves_its_jobs_to_a_busy_one(stack, long_recording, ends_well):
+def test_a_worker_with_too_little_memory_leaves_its_job_to_a_busy_one(stack, long_recording, ends_well):
     run_workers(stack, 1)
     busy = stack.under_way(stack.submit(*[long_recording] * 12, method="chen", iterations=500, batch="endless"))
     (starved,) = set(run_workers(stack, 2)) - {busy}
     limit_memory(starved, "340m")
-    job_ids = [stack.submit(long_recording) for _ in range(2)]
+    job_id = stack.submit(long_recording)
 
-    eventually(lambda: all(attempts_in(log_of(starved), job_id) for job_id in job_ids))
-    eventually(lambda: log_of(starved).count("lack of memory") >= 2)
+    eventually(lambda: "lack of memory" in log_of(starved))
+    time.sleep(45)  # In which it could have prepared again, and tried again.
+    assert attempts_in(stack.log, job_id) == [1]
     stack.http.post("/v1/batches/endless/cancel").raise_for_status()
 
-    assert [ends_well(job_id) for job_id in job_ids] == [2, 2]
+    assert ends_well(job_id) == 2
 
 
 def test_a_worker_without_the_memory_to_prepare_takes_no_job_until_it_has(stack, long_recording, ends_well):
