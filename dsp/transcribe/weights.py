@@ -8,7 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes  # noqa: F401  It teaches numpy bfloat16, in which many tuned models are saved.
 import numpy as np
 import safetensors
 import tokenizers
@@ -76,6 +75,9 @@ def _convert(source: Path, files: list[Path], out: Path) -> None:
     generation = json.loads(path.read_bytes()) if (path := source / "generation_config.json").exists() else config
     layers, heads = config["decoder_layers"], config["decoder_attention_heads"]
     spec = WhisperSpec(config["encoder_layers"], config["encoder_attention_heads"], layers, heads)
+    # It teaches numpy bfloat16, in which many tuned models are saved. Only here, since loading it takes a second.
+    import ml_dtypes  # noqa: F401
+
     weights: dict[str, np.ndarray] = {}
     for path in files:
         with safetensors.safe_open(path, "numpy") as file:
