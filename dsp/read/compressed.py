@@ -30,7 +30,7 @@ _ASF_FILE_SIZE, _ASF_HEADER_BYTES = re.compile(rb"\xa1\xdc\xab\x8c\x47\xa9\xcf\x
 # Each try skips some of a ruined stretch: 64 KB in Ogg.
 _MOST_TRIES = 1000
 # Less sound than this after a file's own is a scrap, and no other file.
-_UNEVEN_END_S = 1
+_SCRAP_S = 1
 # These have no header to be found by, but any part of one opens as a file.
 _HEADERLESS = ("mp3", "aac", "mpegts")
 # Other bytes pass for a packet now and then, but not for so many in a row.
@@ -149,10 +149,14 @@ def _foreign_kinds(container: Any) -> list[str]:
     return [kind for kind in _HEADERLESS if not (kind == "mp3" and has_mp3 and container.format.name != "mpegts")]
 
 
+def _carried(container: Any) -> set[int]:
+    """The ids of the audio streams in an MPEG-TS. One that is only listed has no channels."""
+    return {one.id for one in _decodable(container) if one.codec_context.layout.nb_channels}
+
+
 def _carried_in(path: Path, name: str, part: range) -> set[int]:
-    """The ids of the audio streams in a part of an MPEG-TS. One that is only listed has no channels."""
     with suppress(InputError, av.FFmpegError, OSError), _sound_stream(path, name, part, "mpegts") as stream:
-        return {one.id for one in _decodable(stream.container) if one.codec_context.layout.nb_channels}
+        return _carried(stream.container)
     return set()
 
 
@@ -162,9 +166,9 @@ def refuse_headerless(
     """If the bytes after a file's sound hold more, in one of these `kinds` of file. Streams `beside` it may go on."""
     goes_on = False
     with suppress(InputError, av.FFmpegError, OSError), _sound_stream(path, name, rest, ",".join(kinds)) as stream:
-        if any((one.duration or 0) * one.time_base > _UNEVEN_END_S for one in stream.container.streams.audio):
+        if any((one.duration or 0) * one.time_base > _SCRAP_S for one in stream.container.streams.audio):
             is_transport = stream.container.format.name == "mpegts"
-            goes_on = not _carried_in(path, name, rest).issubset(beside) if is_transport else _decodes_steadily(stream)
+            goes_on = not _carried(stream.container).issubset(beside) if is_transport else _decodes_steadily(stream)
     if goes_on:
         raise damaged(name, "its audio stream or codec changes part-way, as when unlike files are joined")
 
