@@ -264,7 +264,7 @@ def test_a_worker_listens_again_after_a_job_that_ended_while_redis_was_away(depl
 
 @scaled
 def test_redis_flushed(deployment, trial, redis):
-    with frozen(deployment, deployment.processes("worker") + deployment.processes("sweeper")):
+    with frozen(deployment, deployment.processes("worker")):
         with redis.client() as client:  # Or the worker's open request would be given the message.
             client.client_kill_filter(_type="normal", skipme=True)
         job_id = trial.submit()
